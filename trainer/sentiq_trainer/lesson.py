@@ -44,6 +44,7 @@ class Lesson:
     rows_a_pass: int = 1024  # a larger batch adds up its gradient over several passes
     clip: float | None = None  # the gradient's largest norm
     cpu_bf16: bool = False
+    dropout: bool = True
     # As specified, a reference model runs all its epochs and reports its own loss. Others are judged as they
     # will be used, calibrated, and stop once that no longer improves.
     reference: bool = False

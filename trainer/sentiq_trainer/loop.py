@@ -95,7 +95,7 @@ class Loop:
         )
         encoded = _one_ahead(lambda share: (share, lesson.encode(share, noise)), shares)
         total = torch.zeros((), device=team.device)
-        self.network.train()
+        self.network.train(lesson.dropout)
         with tqdm(total=len(rows), unit=" reviews", leave=False, disable=None if team.leads else True) as bar:
             for step, (batch, parts) in enumerate(zip(batches, passes, strict=True)):
                 for part in parts:

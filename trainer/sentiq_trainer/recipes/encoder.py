@@ -16,11 +16,12 @@ def encoder_lesson(examples: Examples, settings: Settings, team: Team) -> Lesson
     if settings.freeze is not None:
         model.freeze(settings.freeze)
     trained = [value for value in model.parameters() if value.requires_grad]
+    epochs = settings.epochs or epochs_for(len(examples.split.train), 1, 3, 40_000)
     return Lesson(
         model,
         EncoderConfig(),  # --max-tokens is there to shorten training; scoring reads all that fits
         [torch.optim.AdamW(trained, settings.learning_rate or (5e-5 if settings.freeze else 2e-5), fused=True)],
-        settings.epochs or epochs_for(len(examples.split.train), 1, 3, 40_000),
+        epochs,
         settings.batch_size or 16,
         lambda rows, _: model.encode(examples.corpus.texts[rows]),
         examples.targets,
@@ -28,4 +29,5 @@ def encoder_lesson(examples: Examples, settings: Settings, team: Team) -> Lesson
         rows_a_pass=16,
         clip=1.0,
         cpu_bf16=has_fast_bf16(),
+        dropout=epochs > 1,  # a review seen once is not memorised, and dropout rules out the CPU's fused attention
     )
