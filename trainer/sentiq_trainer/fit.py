@@ -16,8 +16,8 @@ from sentiq_trainer.examples import Examples
 from sentiq_trainer.lesson import Lesson
 from sentiq_trainer.loop import Epoch, Loop
 from sentiq_trainer.recipes.encoder import encoder_lesson
-from sentiq_trainer.recipes.mlp import mlp_lesson, reference_mlp_lesson
-from sentiq_trainer.recipes.transformer import reference_transformer_lesson, transformer_lesson
+from sentiq_trainer.recipes.mlp import mlp_lesson, reference_mlp_lesson, scaled_lesson
+from sentiq_trainer.recipes.transformer import reference_transformer_lesson, start_transformer, transformer_lesson
 from sentiq_trainer.settings import Settings
 from sentiq_trainer.team import Team
 
@@ -29,37 +29,50 @@ class Fitted:
     network: Network[Any]
     config: ModelConfig
     history: list[Epoch]
+    validation_logits: torch.Tensor  # uncalibrated
     mlp: "Fitted | None" = None  # the default Transformer's own
 
 
 def fit(examples: Examples, settings: Settings, team: Team, checkpoints: Path | None = None) -> Fitted:
-    inner: list[tuple[Fitted, torch.Tensor]] = []
-    validation = examples.split.validation
-    truth, weights = (torch.from_numpy(values[validation]) for values in (examples.corpus.classes, examples.weights))
-
-    def run(lesson: Lesson) -> Fitted:
-        name, loop = lesson.config.__struct_config__.tag, Loop(lesson, examples, team, settings.seed)
-        log.info(f"Training the {name} on {team.device}{f', in {team.size} processes' * (team.size > 1)}.")
-        history = loop.fit(checkpoints / f"{name}.checkpoint" if checkpoints else None)
-        config = ModelConfig(labels=examples.corpus.labels, language=settings.language, network=lesson.config)
-        if lesson.config != REFERENCE_MLP:  # its thresholds are on its own output
-            logits = torch.stack([loop.validation_logits, *(logits for _, logits in inner)])
-            scales, bias, _ = calibrate(logits, truth, weights)
-            config = replace(config, temperature=1 / scales[0], bias=tuple(bias))
-            if inner and isinstance(lesson.network, Transformer):
-                lesson.network.blend[1] = scales[1] / scales[0]
-        inner.append((Fitted(lesson.network, config, history, inner[0][0] if inner else None), loop.validation_logits))
-        return inner[-1][0]
-
     torch.manual_seed(settings.seed)
+    mlp = None
     match settings.arch, settings.preset:
         case "encoder", _:
-            return run(encoder_lesson(examples, settings, team))
+            lesson = encoder_lesson(examples, settings, team)
         case "mlp", "reference":
-            return run(reference_mlp_lesson(examples, settings, team))
+            lesson = reference_mlp_lesson(examples, settings, team)
         case "mlp", _:
-            return run(mlp_lesson(examples, settings, team))
+            lesson = mlp_lesson(examples, settings, team)
         case _, "reference":
-            return run(reference_transformer_lesson(examples, settings, team))
+            lesson = reference_transformer_lesson(examples, settings, team)
         case _:
-            return run(transformer_lesson(examples, settings, team, run))
+            model, own_mlp, counts = start_transformer(examples, settings)
+            # The user's epochs, batch size and learning rate are meant for the Transformer.
+            lesson = scaled_lesson(own_mlp, counts, examples, Settings(), team)
+            mlp = _teach(lesson, examples, settings, team, checkpoints)
+            lesson = transformer_lesson(model, counts, examples, settings, team)
+    return _teach(lesson, examples, settings, team, checkpoints, mlp)
+
+
+def _teach(
+    lesson: Lesson,
+    examples: Examples,
+    settings: Settings,
+    team: Team,
+    checkpoints: Path | None,
+    mlp: Fitted | None = None,
+) -> Fitted:
+    """Trains and calibrates. `mlp` is the trained one inside a Transformer, whose logits are blended in."""
+    name, loop = lesson.config.__struct_config__.tag, Loop(lesson, examples, team, settings.seed)
+    log.info(f"Training the {name} on {team.device}" + (f", in {team.size} processes." if team.size > 1 else "."))
+    history = loop.fit(checkpoints / f"{name}.checkpoint" if checkpoints else None)
+    config = ModelConfig(labels=examples.corpus.labels, language=settings.language, network=lesson.config)
+    if lesson.config != REFERENCE_MLP:  # its thresholds are on its own output
+        logits = [loop.validation_logits, mlp.validation_logits] if mlp else [loop.validation_logits]
+        rows = examples.split.validation
+        truth, weights = torch.from_numpy(examples.corpus.classes[rows]), torch.from_numpy(examples.weights[rows])
+        scales, bias, _ = calibrate(torch.stack(logits), truth, weights)
+        config = replace(config, temperature=1 / scales[0], bias=tuple(bias))
+        if mlp and isinstance(lesson.network, Transformer):
+            lesson.network.blend[1] = scales[1] / scales[0]
+    return Fitted(lesson.network, config, history, loop.validation_logits, mlp)

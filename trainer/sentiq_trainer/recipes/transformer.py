@@ -1,19 +1,18 @@
 """How the Transformer is set up for training."""
 
-from collections.abc import Callable
-
 import numpy as np
 import torch
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from sentiq_classifier.config import REFERENCE_TRANSFORMER, TransformerConfig
+from sentiq_classifier.mlp import Mlp
 from sentiq_classifier.network import Encoded
 from sentiq_classifier.tokenizer import Tokenizer
 from sentiq_classifier.transformer import UNKNOWN, Passage, Transformer
 from sentiq_trainer.examples import Examples
 from sentiq_trainer.lesson import Lesson, constant, epochs_for, warm_up_then_decay
-from sentiq_trainer.recipes.mlp import mlp_config, scaled_lesson
+from sentiq_trainer.recipes.mlp import mlp_config
 from sentiq_trainer.recipes.ngram_counts import SAMPLE_BYTES, NgramCounts, choose_ngrams, count_ngrams
 from sentiq_trainer.recipes.words import choose_words, embed_by_company
 from sentiq_trainer.settings import Settings
@@ -25,8 +24,8 @@ FOLDS = 5
 WORD_DROPOUT = 0.2
 
 
-def transformer_lesson(examples: Examples, settings: Settings, team: Team, fit: Callable[[Lesson], object]) -> Lesson:
-    """Has the model's own MLP trained by `fit` first."""
+def start_transformer(examples: Examples, settings: Settings) -> tuple[Transformer, Mlp, NgramCounts]:
+    """The untrained model, the MLP inside it, and the counts that both learn from."""
     texts, train, tokenizer = examples.corpus.texts, examples.split.train, Tokenizer(settings.language)
     ngrams, sample = mlp_config(examples), texts.sample(train, SAMPLE_BYTES)
     config = TransformerConfig(max_tokens=settings.max_tokens, evidence=ngrams)
@@ -35,16 +34,22 @@ def transformer_lesson(examples: Examples, settings: Settings, team: Team, fit: 
     model = Transformer(config, tokenizer, words, keys, len(examples.corpus.labels))
     model.embedding.weight.data = embed_by_company((texts[rows] for rows in chunks(sample)), model)
     assert model.mlp
-    folds = _folds(examples)
-    counts = count_ngrams(examples, tokenizer, model.mlp.vocabulary, folds)
-    fit(scaled_lesson(model.mlp, counts, examples, Settings(), team))
+    return model, model.mlp, count_ngrams(examples, tokenizer, model.mlp.vocabulary, _folds(examples))
+
+
+def transformer_lesson(
+    model: Transformer, counts: NgramCounts, examples: Examples, settings: Settings, team: Team
+) -> Lesson:
+    """For a model whose MLP is trained, and stays as it is."""
+    texts, train = examples.corpus.texts, examples.split.train
+    assert model.mlp
     model.mlp.requires_grad_(False)
 
     # A training review's evidence comes from the other folds, so it is no better than a new review's will be.
     everything = counts.reviews.sum(axis=0)
     tables = np.concatenate([_evidence(counts, np.maximum(everything - own, 0)) for own in counts.reviews])
     model.ngram_evidence = torch.from_numpy(_evidence(counts, everything))
-    first_rows = folds * np.int32(len(everything))
+    first_rows = counts.folds * np.int32(len(everything))
 
     def encode(rows: Rows, random: np.random.Generator) -> Encoded[Passage]:
         encoded = model.encode(texts[rows], (tables, first_rows[rows]))
@@ -54,7 +59,7 @@ def transformer_lesson(examples: Examples, settings: Settings, team: Team, fit: 
     trained = [value for value in model.to(team.device).parameters() if value.requires_grad]
     return Lesson(
         model,
-        config,
+        model.config,
         [torch.optim.AdamW(trained, settings.learning_rate or 3e-3, fused=True)],
         settings.epochs or epochs_for(len(train), 2, 8, 100_000),
         settings.batch_size or min(max(len(train) // 100, 4), max(len(train) // 8_000, 32), 256),
@@ -86,10 +91,8 @@ def reference_transformer_lesson(examples: Examples, settings: Settings, team: T
 def _folds(examples: Examples) -> NDArray[np.int32]:
     """Stretches of each file's each class. Exports keep a product's reviews together, and so a fold does too."""
     corpus, train = examples.corpus, examples.split.train
-    folds, strata = (
-        np.zeros(len(corpus.classes), np.int32),
-        (corpus.sources * len(corpus.labels) + corpus.classes)[train],
-    )
+    folds = np.zeros(len(corpus.classes), np.int32)
+    strata = (corpus.sources * len(corpus.labels) + corpus.classes)[train]
     for stratum in np.unique(strata):
         rows = train[strata == stratum]
         folds[rows] = np.arange(len(rows)) * FOLDS // len(rows)
