@@ -10,7 +10,13 @@ import torch
 from sentiq_classifier import load
 from sentiq_trainer import train
 from sentiq_trainer.calibration import calibrate
+from sentiq_trainer.corpus import read_corpus
+from sentiq_trainer.examples import prepare
 from sentiq_trainer.loop import Loop
+from sentiq_trainer.recipes.mlp import mlp_lesson
+from sentiq_trainer.settings import Reading, Settings
+from sentiq_trainer.split import Split
+from sentiq_trainer.team import Team
 from tests import toy
 
 FRESH = toy.reviews(300, seed=9)
@@ -34,6 +40,19 @@ def test_sorted_and_lopsided_input_trains_well(trainer, tmp_path, arch):
     rows = sorted(toy.reviews(1000, positive=0.9), key=lambda row: row[1])
     trainer("train", toy.write(tmp_path / "a.csv", rows), "--arch", arch, "--epochs", 3, "--out", "model")
     assert accuracy("model") > 0.9
+
+
+def test_an_ngram_of_one_review_is_dropped_whatever_the_reviews_weigh(tmp_path):
+    # Balanced, the one negative review weighs over 5, and two positive ones weigh less than 1 together.
+    rows = [("lone", "neg"), ("twice a", "pos"), ("twice b", "pos"), *((f"plain {at}", "pos") for at in range(12))]
+    rows += [(f"middling {at}", "neu") for at in range(2)]
+    settings, everything = Settings("mlp", balance=True), np.arange(len(rows))
+    corpus = read_corpus([toy.write(tmp_path / "a.csv", rows)], Reading())
+    examples = prepare(corpus, settings, split=Split(everything, everything, everything))
+    model = mlp_lesson(examples, settings, Team()).network
+    lone, twice = model.vocabulary.find(model.tokenizer.tokenize(["lone twice"]))[:, 0]
+    assert lone > 0
+    assert model.ngram_table[lone, 0] == 0 < model.ngram_table[twice, 0]
 
 
 @pytest.mark.parametrize("arch", ["mlp", "transformer"])

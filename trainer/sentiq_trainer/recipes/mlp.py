@@ -68,13 +68,11 @@ def scaled_lesson(model: Mlp, counts: NgramCounts, examples: Examples, settings:
 
 def _scales(counts: NgramCounts, rows: int) -> NDArray[np.float32]:
     """An n-gram's input is the larger the more it leans to a class, and the smaller the more it repeats."""
-    reviews = counts.reviews.sum(axis=0)
-    leaning: NDArray[np.float32] = np.ptp(counts.leanings(reviews), axis=1)
+    leaning: NDArray[np.float32] = np.ptp(counts.leanings(counts.reviews.sum(axis=0)), axis=1)
     if rows >= _FEW_ROWS:
         return (leaning + 0.05) * counts.spread**4
     # With few rows both are noisy. So rarity counts too, as in TF-IDF, and an n-gram of one review is only memorised.
-    uses = reviews.sum(axis=1)
-    scales = np.sqrt(leaning + 0.5) * counts.spread * np.log1p(rows / (uses + 1)) / 6 * (uses > 1)
+    scales = np.sqrt(leaning + 0.5) * counts.spread * np.log1p(rows / (counts.holders + 1)) / 6 * (counts.holders > 1)
     return np.asarray(scales, np.float32)
 
 

@@ -17,6 +17,7 @@ _SMOOTHING = 2.0  # reviews
 
 class NgramCounts(NamedTuple):
     reviews: NDArray[np.float32]  # [folds, n-grams, classes]: the weight of the reviews that hold each
+    holders: NDArray[np.float32]  # [n-grams]: how many reviews hold each, whatever their weight
     spread: NDArray[np.float32]  # [n-grams]: 1 for one that never repeats within a review
     folds: NDArray[np.int32]  # [rows]: the fold that each review was counted in
 
@@ -51,7 +52,8 @@ def count_ngrams(
         shares = examples.targets[rows] * examples.weights[rows, None]
         _tally(found.ravel(), *vocabulary.bag(found, tokens.offsets), folds[rows], shares, reviews, uses)
     # Names and topics repeat within a review; words of opinion seldom do.
-    return NgramCounts(reviews, ((uses[:, 1] + 2) / (uses[:, 0] + 2)).astype(np.float32), folds)
+    spread = (uses[:, 1] + 2) / (uses[:, 0] + 2)
+    return NgramCounts(reviews, uses[:, 1].astype(np.float32), spread.astype(np.float32), folds)
 
 
 @kernel
