@@ -177,3 +177,41 @@ def test_ratings_as_sites_write_them():
     written = [4, 4.0, "4,0", " 4/5", "4.0 out of 5 stars", "Rated 4 out of 5", "FOUR", "★★★★☆", "4 stars"]
     assert stars(written) == [4] * len(written)
     assert stars([None, "", "n/a", float("nan"), 250, "2024-01-02", [4], True]) == [None] * 8
+
+
+def with_one_repeat(folder, header, first, second):
+    """Id 1 comes twice among 40 rows, with these cells after it."""
+    others = "".join(f"{at},{PROSE.format(at)}{f',x{at}' * header.count(',')},x\n" for at in range(2, 40))
+    return open_reviews(save(folder, "a.csv", f"id,text,{header}\n1,{first}\n{others}1,{second}\n"))
+
+
+@pytest.mark.parametrize(
+    ("header", "first", "second", "witness"),
+    [
+        *((name, "good one,Ann", "bad one,Bob", name) for name in ("author", "user", "Reviewer Name", "user_id")),
+        ("author", "good one,Ann", "good one,Bob", "author"),
+        ("user_name,user_id", "good one,A customer,7", "bad one,A customer,8", "user_id"),
+        ("user_name,user_id", "good one,Ann,", "bad one,Bob,8", "user_name"),
+        ("author,product_id", "good one,Ann,P1", "bad one,Ann,P2", "product_id"),
+    ],
+)
+def test_an_id_that_two_authors_or_products_share_is_not_the_reviews(tmp_path, header, first, second, witness):
+    file = with_one_repeat(tmp_path, header, first, second)
+    assert len({review.id for review in next(file.batches())}) == 40
+    assert f"differ in {witness!r}" in file.notes[0]
+    assert open_reviews(file.path, id_column="id").id_column == "id"
+
+
+@pytest.mark.parametrize(
+    ("header", "first", "second"),
+    [
+        ("author", "good one,Ann", "bad one,ann "),
+        ("author", "good one,Zo\u00eb B", "bad one,Zoe\u0308 B."),
+        ("author", "good one,Ann", "bad one,"),
+        ("user_name,user_id", "good one,Ann,7", "bad one,Annie,7"),
+        ("author,date,user_rating", "good one,Ann,2024-01-02,5", "bad one,Ann,2024-03-04,1"),
+        ("asin", "good one,B1", "good one,B2"),
+    ],
+)
+def test_an_edit_or_a_copy_keeps_its_id(tmp_path, header, first, second):
+    assert with_one_repeat(tmp_path, header, first, second).id_column == "id"

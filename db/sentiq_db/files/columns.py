@@ -1,6 +1,7 @@
 """Chooses the columns that hold the review, its id, its rating and its label."""
 
 import re
+from collections import defaultdict
 from dataclasses import dataclass, field
 
 from sentiq_db.errors import DataError
@@ -79,9 +80,32 @@ class Columns:
             shared = len(pairs) - len({id for id, _ in pairs})
             if 2 * ids.count("") > len(ids):
                 continue
-            if shared <= max(2, most_edits * len(ids)):
+            if shared > max(2, most_edits * len(ids)):
+                reason = "different reviews share it"
+            elif name in plain and (witness := self._changed_by_no_edit(ids, text[0])):
+                reason = f"rows that share it differ in {witness!r}"
+            else:
                 return name
-            self.notes.append(f"{name!r} is not used as the id: different reviews share it. --id-column overrides.")
+            self.notes.append(f"{name!r} is not used as the id: {reason}. --id-column overrides.")
+        return None
+
+    def _changed_by_no_edit(self, ids: list[str], text: str) -> str | None:
+        """An edit keeps its author and its product. Returns a column in which rows of one id do not."""
+        authors = names.matching(names.AUTHOR_ID, self.names) + names.matching(names.AUTHOR, self.names)
+        products = names.matching(names.PRODUCT_ID, self.names)
+        cells = {name: [names.key(as_text(cell)) for cell in self.sample[name]] for name in authors + products}
+        texts, rows_of = self.sample[text], defaultdict(list)
+        for row, id in enumerate(ids):
+            rows_of[id].append(row)
+        for rows in (rows for id, rows in rows_of.items() if id):
+            filled = {name: [column[row] for row in rows if column[row]] for name, column in cells.items()}
+            # People rename themselves, so their id decides where there is one.
+            witnesses = [name for name in authors if len(filled[name]) > 1][:1]
+            if len({as_text(texts[row]) for row in rows}) > 1:  # one review may be listed under each variant
+                witnesses += products
+            for name in witnesses:
+                if len(set(filled[name])) > 1:
+                    return name
         return None
 
     def ratings(self) -> list[str]:

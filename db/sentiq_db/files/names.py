@@ -4,6 +4,7 @@ import re
 import unicodedata
 
 _OWN = "(?:attributes|customer|user|product|full|verified)?"  # prefixes that still mean the review itself
+_WRITER = "(?:reviews?)?(?:author|user|reviewer|customer|consumer|buyer|profile)"
 
 TEXT = re.compile(
     f"{_OWN}(?:reviews?|comments?|feedback|text|body|content){{1,3}}(?:label)?"  # Apple's feed has content.label
@@ -23,6 +24,11 @@ NOT_TEXT = re.compile(
 )
 REVIEW_ID = re.compile("(?:reviews?|comment|feedback|recommendation|phrase)u?u?id")
 PLAIN_ID = re.compile("id|uuid|uniqueid|idlabel|idoid")  # may as well be a product's
+AUTHOR_ID = re.compile(f"{_WRITER}(?:user)?u?u?id")
+AUTHOR = re.compile(
+    f"{_WRITER}(?:(?:user|profile|display|screen|nick|full)?name|email)?(?:label)?|nickname|email|auteur|autor|yazar"
+)
+PRODUCT_ID = re.compile("(?:product|item|app|book|movie|hotel|business|listing)u?u?id|asin|sku")
 RATING = re.compile(
     "(?:attributes|reviews?|reviewer|user|customer|im|overall)?(?:stars?|ratings?|score|overall){1,2}(?:label|value)?"
     "|note|puan|estrellas|sterne"
