@@ -56,7 +56,10 @@ def test_a_title_or_numbers_above_a_table_without_a_header(tmp_path, top, patter
 
 
 def test_a_first_review_without_its_other_cells_is_no_title(tmp_path):
-    assert outcomes(save(tmp_path, "a.csv", "Not for me,\n" + rows("{text},{stars}"))) == ["Not for me", *TEXTS]
+    path = save(tmp_path, "a.csv", "Not for me,\n" + rows("{text},{stars}"))
+    assert outcomes(path) == ["Not for me", *TEXTS]
+    assert "If it is a title" in open_reviews(path).notes[0]
+    assert open_reviews(save(tmp_path, "b.csv", rows("{text},{stars}"))).notes == []
 
 
 @pytest.mark.parametrize("header", ["", "text,stars\n"])

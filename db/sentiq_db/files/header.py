@@ -13,6 +13,7 @@ MAX_TITLE_ROWS = 30
 _CODE_NAME = re.compile(r"[A-Za-z]+(?:_[A-Za-z0-9]+)+|[a-z]{3,}(?:[A-Z][a-z]+)+")
 _SURVEY_QUESTION = re.compile(r"(?:Q?\d+\W+)?(?:What|How|Is there|Do you|Any)\b(?=.*\byour?\b)[^.!?]{,150}\?")
 _GUESSED = "the first row is read as a header. If it is a review, put a header such as `text` above it."
+_UNSURE = "the first row fills only one cell, and is read as a record. If it is a title, leave an empty row below it."
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class Header:
     width: int  # cells in a row, with the unnamed empty ones that spreadsheets leave at its end
     skip: int  # rows before the first record
     named: bool = True
-    notes: tuple[str, ...] = ()  # on skipped rows that might have been records
+    notes: tuple[str, ...] = ()  # on rows that might have been read the other way
 
     def fault(self, cells: list[str]) -> str | None:
         wanted = len(self.columns)
@@ -48,7 +49,10 @@ def find_header(rows: list[list[str]], wanted: str | None = None) -> Header:
         if not _heads(rows[at], body):
             extent = max(_extent(rows[at]) for at in full)
             columns, skip = [f"column{number + 1}" for number in range(extent)], at if _titled(rows, at) else 0
-            return Header(columns, width, skip, named=False, notes=_title_notes(rows[:skip]))
+            # Nothing tells a title from a review that lacks its other cells, and a lost review is the worse mistake.
+            unsure = skip <= filled[0] < at and all(_extent(row) <= 1 for row in rows[:at])
+            notes = (_UNSURE,) if unsure else _title_notes(rows[:skip])
+            return Header(columns, width, skip, named=False, notes=notes)
         notes = (_GUESSED,) if usual == 1 else ()
     body = [rows[below] for below in filled if below > at and len(rows[below]) == len(rows[at])]
     columns = _unique(rows[at][: max(_extent(rows[at]), _usual_extent(body))])
