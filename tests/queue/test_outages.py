@@ -167,6 +167,24 @@ def test_a_bad_redis_url_is_explained_without_its_password(url):
     assert "hunter2" not in str(error.value)
 
 
+@pytest.mark.parametrize(
+    ("url", "message"),
+    [
+        ("redis://{}?socket_timeout=-1", "'socket_timeout' must be seconds"),
+        ("redis://{}?protocol=9", "'protocol' must be 2 or 3"),
+        ("redis://{}?decode_responses=true", "'decode_responses' is unknown"),
+        ("redis://{}?ssl_cert_reqs=none", "rediss://"),
+        ("rediss://{}?ssl_cert_reqs=x", "none, optional or required"),
+        ("rediss://{}?ssl_ca_certs=absent.pem", "path that exists"),
+        ("redis://{}/reviews", "host:6379/0"),
+        ("redis://a..b", "host:6379/0"),
+    ],
+)
+def test_a_bad_redis_option_is_named(url, message, redis_server):
+    with pytest.raises(QueueError, match=message):
+        Client(url.format(f"127.0.0.1:{redis_server.port}"))
+
+
 def test_a_redis_that_never_answered_is_an_error_and_not_an_endless_wait(redis_server):
     redis_server.stop()
     with Client(redis_server.url) as client, pytest.raises(QueueError, match="Start it, or check --redis"):
@@ -181,3 +199,10 @@ def test_a_worker_does_not_join_workers_that_write_elsewhere(real, tmp_path):
     assert real.start("--burst", f"--db={tmp_path}/../{tmp_path.name}/labels.db").wait(60) == 0
     assert first.stop() == 0
     assert real.start("--burst", f"--db={tmp_path / 'other.db'}").wait(60) == 0
+
+
+def test_a_monitor_that_cannot_reach_redis_says_so_and_stays(real, redis_server):
+    redis_server.stop()
+    monitor = real.start(command="monitor")
+    wait_for(lambda: "check --redis" in monitor.log)
+    assert monitor.metric("redis_up") == 0

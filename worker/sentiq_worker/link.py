@@ -9,11 +9,11 @@ from datetime import UTC, datetime
 from functools import cache
 from importlib.resources import files
 from typing import Any, TypeVar
-from urllib.parse import urlsplit
 
 import redis
 
 from sentiq_worker.errors import QueueError, RedisDown
+from sentiq_worker.redis_url import connect
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -101,21 +101,6 @@ class Link:
         if isinstance(error, redis.ReadOnlyError):  # after a failover, the same name leads to the new primary
             self.redis.connection_pool.disconnect(inuse_connections=False)
         return cause
-
-
-def connect(url: str, seconds: float) -> redis.Redis:
-    try:
-        parts = urlsplit(url)
-        if parts.scheme != "unix" and "@" in parts.path + parts.fragment + parts.query.partition("=")[0]:
-            raise ValueError
-        connection = redis.Redis.from_url(url, socket_timeout=seconds, socket_connect_timeout=min(seconds, 3))
-        connection.connection_pool.connection_class(**connection.get_connection_kwargs())  # refuses unknown options
-    except (ValueError, TypeError):
-        raise QueueError(
-            "The Redis URL cannot be read. Write it like redis://user:password@host:6379/0, or rediss:// for TLS, "
-            "with any of @ / ? # in the password percent-encoded."
-        ) from None
-    return connection
 
 
 @cache

@@ -1,5 +1,6 @@
 """`worker monitor`: the queue's metrics from a process that needs no model or database."""
 
+import logging
 import signal
 import sys
 from contextlib import closing
@@ -11,6 +12,8 @@ from sentiq_worker.link import Link
 from sentiq_worker.logs import logging_as
 from sentiq_worker.metrics.endpoints import endpoints
 from sentiq_worker.metrics.queue import QueueMetrics
+
+log = logging.getLogger(__name__)
 
 
 def watch_queue(redis: str, queue: str, host: str, port: int, log_format: str) -> None:
@@ -27,5 +30,7 @@ def watch_queue(redis: str, queue: str, host: str, port: int, log_format: str) -
         registry = CollectorRegistry()
         registry.register(QueueMetrics(link, worker=None))
         with endpoints(registry, list, obstacles, host, [port]):
+            for obstacle in obstacles():
+                log.warning("%s Until then, the queue's figures are absent.", obstacle)
             while True:
                 signal.pause()
