@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from threading import Event
 from typing import Any
 
+import click
 import pytest
 import sqlalchemy as sa
 
@@ -15,6 +16,7 @@ from sentiq_classifier.fallback import Fallback
 from sentiq_db.sources import SourceDown, SourceTable
 from sentiq_db.sources.engine import place, reading, source_url
 from sentiq_worker import Client
+from sentiq_worker.cli import main
 from sentiq_worker.embedded import drain
 from sentiq_worker.feeds.outbox import Outbox
 from sentiq_worker.feeds.sync import Sync
@@ -153,11 +155,42 @@ def test_mistakes_are_named(shop):
     shop.sql("CREATE TABLE reviews (id INTEGER, body TEXT)")
     shop.sql("INSERT INTO reviews VALUES (1, 'good one'), (1, 'bad one')")
     assert "'id' repeats" in shop.run("sync", exits=1).stderr
+    assert "--table" in replace(shop, table="Reviews").run("sync", exits=1).stderr
     assert "it has reviews" in replace(shop, table="x").run("sync", exits=1).stderr
     absent = replace(shop, source=shop.source + "x").run("audit", exits=1).stderr
     assert "--source" in absent
     assert str(sa.make_url(shop.source).password) not in absent
+    assert "option 'timeout'" in replace(shop, source=shop.source + "?timeout=x").run("sync", exits=1).stderr
     assert "needs a driver" in replace(shop, source="nosuchsql://shop/x").run("sync", exits=1).stderr
+
+
+def test_commands_that_only_read_leave_no_database_and_no_table(shop, tmp_path):
+    shop.fill(range(3))
+    before = {file: file.read_bytes() for file in tmp_path.iterdir()}
+    for db, told in [("mistyped.db", "no database at"), (shop.source, "none of sentiq's tables")]:
+        wrong = replace(shop, db=db)
+        wrong.audit(missing=3)
+        assert wrong.sync("--dry-run") == {"read": 3, "new": 3}
+        assert told in wrong.run("audit", exits=1).stderr
+        assert told in shop.worker("export", "--db", db, exits=1).stderr
+    assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
+    assert sa.inspect(shop.engine).get_table_names() == ["reviews"]
+
+
+def test_what_would_puzzle_is_explained(shop):
+    shop.fill(range(3))
+    shop.sync("--dataset", "shop")
+    places = "--source", shop.source, "--table", "reviews", "--db", shop.db, "--redis", shop.redis_url
+    assert "Queued 0; 3 were in the queue already." in shop.worker("sync", *places, "--dataset", "shop").stdout
+    shop.drain()
+    assert "--dataset takes shop." in shop.run("audit", exits=1).stderr
+
+
+@pytest.mark.parametrize("amount", ["inf", "nan"])
+@pytest.mark.parametrize(("command", "option"), [("sync", "--every"), ("audit", "--rate"), ("run", "--hang-seconds")])
+def test_an_amount_is_finite(command, option, amount):
+    with pytest.raises(click.BadParameter, match=f"{amount} is not"):
+        main.commands[command].make_context(command, [option, amount])
 
 
 def test_the_source_cannot_be_written(shop):

@@ -8,7 +8,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from sentiq_db.errors import DataError
-from sentiq_db.store.engine import MISTAKES, POSTGRES_DEFAULTS, any_url, describe, parse_url
+from sentiq_db.store.engine import MISTAKES, any_url, describe, lock_seconds, parse_url, plain_engine
 
 
 class SourceDown(DataError):
@@ -30,25 +30,15 @@ def place(url: sa.URL) -> str:
 
 def read_only_engine(url: sa.URL) -> sa.Engine:
     if url.drivername == "sqlite":
-        path = Path(str(url.database))
-        if not path.is_file():
-            raise DataError(f"There is no database at {path}. Check --source.")
-        return sa.create_engine(url, creator=lambda: _open_sqlite(path), hide_parameters=True)
-    if url.get_backend_name() == "postgresql":
-        return sa.create_engine(
-            url.set(query={**POSTGRES_DEFAULTS, **url.query}),
-            connect_args={"prepare_threshold": None, "client_encoding": "utf8"},
-            execution_options={"postgresql_readonly": True},
-            hide_parameters=True,
-        )
-    try:
-        return sa.create_engine(url, hide_parameters=True)
-    except (ImportError, sa.exc.NoSuchModuleError) as error:
-        raise DataError(f"{describe(url)} needs a driver that is not installed ({error}). Install it.") from None
+        if not Path(str(url.database)).is_file():
+            raise DataError(f"There is no database at {url.database}. Check --source.")
+        return plain_engine(url, creator=lambda: _open_sqlite(url))
+    return plain_engine(url, execution_options={"postgresql_readonly": True})
 
 
-def _open_sqlite(path: Path) -> sqlite3.Connection:
-    connection = sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, check_same_thread=False)
+def _open_sqlite(url: sa.URL) -> sqlite3.Connection:
+    uri = f"{Path(str(url.database)).as_uri()}?mode=ro"
+    connection = sqlite3.connect(uri, lock_seconds(url), uri=True, check_same_thread=False)
     connection.text_factory = lambda stored: stored.decode(errors="replace")  # SQLite stores any bytes as text
     return connection
 
@@ -59,8 +49,10 @@ def reading(engine: sa.Engine) -> Iterator[sa.Connection]:
     try:
         with engine.connect() as connection:
             yield connection
+    except sa.exc.NoSuchTableError as error:  # SQLite finds a table in any letter case, but then cannot describe it
+        raise DataError(f"{describe(engine.url)} has no table spelt '{error}'. Check the case of --table.") from None
     except sa.exc.DBAPIError as error:
         cause = str(error.orig).strip().partition("\n")[0]
-        passing = isinstance(error, sa.exc.OperationalError) and not any(mistake in cause for mistake in MISTAKES)
+        passing = isinstance(error, sa.exc.OperationalError) and not MISTAKES.search(cause)
         kind = SourceDown if passing else DataError
         raise kind(f"{describe(engine.url)} cannot be read: {cause}. Check the database, or --source.") from None

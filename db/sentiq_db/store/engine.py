@@ -23,7 +23,10 @@ PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 2000"""
 POSTGRES_SETUP = f"SET lock_timeout = '{LOCK_SECONDS}s'; SET idle_in_transaction_session_timeout = '15s'"
 POSTGRES_DEFAULTS = {"connect_timeout": "5", "keepalives_idle": "10", "tcp_user_timeout": "20000"}
 # Waiting mends none of these.
-MISTAKES = ("authentication failed", "no password supplied", "pg_hba.conf", "does not exist", "not a database")
+MISTAKES = re.compile(
+    "authentication failed|no password supplied|pg_hba.conf|does not exist|not a database"
+    r"|(?:invalid|bad) (?:\S+ )?value|invalid port|unrecognized configuration|invalid command-line"  # a URL's options
+)
 
 
 class DatabaseDown(DataError):
@@ -48,12 +51,39 @@ def parse_url(location: str) -> sa.URL:
     """The same, for the two databases that we tune."""
     url = any_url(location)
     if url.get_backend_name() in ("postgres", "postgresql"):
-        return url.set(drivername="postgresql+psycopg")
-    if url.get_backend_name() != "sqlite":
-        raise DataError(f"Labels are stored in SQLite or PostgreSQL, not {url.get_backend_name()}. Use {EXAMPLES}.")
+        return _postgres_url(url)
+    if url.get_backend_name() == "sqlite":
+        return _sqlite_url(url)
+    raise DataError(f"Labels are stored in SQLite or PostgreSQL, not {url.get_backend_name()}. Use {EXAMPLES}.")
+
+
+def _postgres_url(url: sa.URL) -> sa.URL:
+    from psycopg.pq import Conninfo  # slow to import, and SQLite's users never need it
+
+    # Any other name would reach the driver as an argument, such as autocommit.
+    if unknown := url.query.keys() - {option.keyword.decode() for option in Conninfo.get_defaults()}:
+        raise DataError(f"{describe(url)}: PostgreSQL has no URL option {min(unknown)!r}. Correct or remove it.")
+    return url.set(drivername="postgresql+psycopg")
+
+
+def _sqlite_url(url: sa.URL) -> sa.URL:
+    if url.host or url.port or url.username or url.password:
+        raise DataError("An SQLite URL has three slashes before the path: sqlite:///labels.db or sqlite:////data/x.db.")
     if url.database in (None, "", ":memory:"):
         raise DataError("An in-memory database would lose every label. Name a file, like sqlite:///labels.db.")
-    return url.set(drivername="sqlite", database=str(Path(str(url.database)).expanduser().resolve()))
+    for name, value in url.query.items():
+        if name != "timeout" or not re.fullmatch(r"\d{1,6}(?:\.\d+)?", str(value)):
+            raise DataError(
+                f"{describe(url)}: the URL option {name!r} cannot be used. "
+                "SQLite takes only the seconds to wait for a lock, like ?timeout=30."
+            )
+    try:
+        path = Path(str(url.database)).expanduser().resolve()
+        path.exists()  # raises for a name that is too long, or a folder that may not be entered
+    except (OSError, RuntimeError, ValueError) as error:
+        cause = str(getattr(error, "strerror", error)).rstrip(".")
+        raise DataError(f"{url.database} cannot be opened: {cause}. Check the database's path.") from None
+    return url.set(drivername="sqlite", database=str(path))
 
 
 def describe(url: sa.URL) -> str:
@@ -61,24 +91,35 @@ def describe(url: sa.URL) -> str:
     return url.set(drivername=url.get_backend_name(), query={}).render_as_string(hide_password=True)
 
 
-def create_engine(url: sa.URL) -> sa.Engine:
-    if url.drivername == "sqlite":
-        path = Path(str(url.database))
-        if path.is_dir() or not path.parent.is_dir():
-            raise DataError(f"{path} cannot be a database. Pass --db a file in a folder that exists.")
-        engine = sa.create_engine(url, connect_args={"timeout": LOCK_SECONDS}, hide_parameters=True)
-        sa.event.listen(engine, "connect", _set_up_sqlite)
-        return engine
-    engine = sa.create_engine(
-        url.set(query={**POSTGRES_DEFAULTS, **url.query}),
+def lock_seconds(url: sa.URL) -> float:
+    return float(str(url.query.get("timeout", LOCK_SECONDS)))
+
+
+def plain_engine(url: sa.URL, **settings: Any) -> sa.Engine:
+    """What the store and a source have in common. Its errors quote no row."""
+    if url.get_backend_name() == "postgresql":
+        url = url.set(query={**POSTGRES_DEFAULTS, **url.query})
         # A plan prepared while a table was empty would go on scanning it whole.
-        connect_args={"prepare_threshold": None, "client_encoding": "utf8"},
-        isolation_level="READ COMMITTED",
-        hide_parameters=True,
-        pool_pre_ping=True,
-        pool_use_lifo=True,
-    )
-    sa.event.listen(engine, "connect", _set_up_postgres)
+        settings["connect_args"] = {"prepare_threshold": None, "client_encoding": "utf8"}
+    try:
+        return sa.create_engine(url, hide_parameters=True, **settings)
+    except (ImportError, sa.exc.NoSuchModuleError) as error:
+        raise DataError(f"{describe(url)} needs a driver that is not installed ({error}). Install it.") from None
+    except (sa.exc.ArgumentError, ValueError, TypeError) as error:
+        raise DataError(f"{describe(url)}: a URL option cannot be used ({error}). Correct or remove it.") from None
+
+
+def create_engine(url: sa.URL, writing: bool) -> sa.Engine:
+    if url.drivername != "sqlite":
+        engine = plain_engine(url, isolation_level="READ COMMITTED", pool_pre_ping=True, pool_use_lifo=True)
+        sa.event.listen(engine, "connect", _set_up_postgres)
+        return engine
+    path = Path(str(url.database))
+    if path.is_dir() or not path.parent.is_dir():
+        raise DataError(f"{path} cannot be a database. Pass --db a file in a folder that exists.")
+    engine = plain_engine(url, connect_args={"timeout": lock_seconds(url)})
+    if writing:  # WAL stays with the file, which to a reader may be someone else's
+        sa.event.listen(engine, "connect", _set_up_sqlite)
     return engine
 
 
@@ -99,7 +140,8 @@ def plain_errors(url: sa.URL) -> Iterator[None]:
         cause = str(error.orig).strip().partition("\n")[0]
         if isinstance(error, sa.exc.DataError | sa.exc.IntegrityError):
             raise DataError(f"{describe(url)} refused a row: {cause}") from None
-        if error.statement is None and any(mistake in cause for mistake in MISTAKES):
+        # SQLite first reads its file at a statement. In PostgreSQL's, "does not exist" is about a table.
+        if MISTAKES.search(cause) and (error.statement is None or url.drivername == "sqlite"):
             raise WrongDatabase(f"{describe(url)} cannot be opened: {cause}. Check --db.") from None
         raise DatabaseDown(f"{describe(url)} is unavailable: {cause}. Check the database, or --db.") from None
 

@@ -1,7 +1,8 @@
 """The database that labels are written to and read from."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,23 +11,28 @@ import sqlalchemy as sa
 from sentiq_db.errors import DataError
 from sentiq_db.store import schema
 from sentiq_db.store.engine import DatabaseDown, begin_write, create_engine, describe, parse_url, plain_errors
-from sentiq_db.store.migrate import migrate
+from sentiq_db.store.migrate import migrate, stored_version
 from sentiq_db.store.write import Changes, Written, write
 
 
+class NoLabels(DataError):
+    """No label was ever written there: a first run, or the wrong database."""
+
+
 class LabelStore:
-    """Opening it creates or upgrades the tables. Threads may share it."""
+    """Opening it creates or upgrades the tables, or with `create=False` changes nothing. Threads may share it."""
 
     def __init__(self, location: str | Path, *, create: bool = True) -> None:
         self.url = parse_url(str(location))
         self.name = describe(self.url)
         self.file = file = Path(str(self.url.database)) if self.url.drivername == "sqlite" else None
-        if file and not create and not file.exists():
-            raise DataError(f"There is no database at {file}. Pass the one that the labels were written to with --db.")
-        self.engine = create_engine(self.url)
+        self.engine = create_engine(self.url, writing=create)
         try:
-            with plain_errors(self.url):
-                migrate(self.engine)
+            if create:
+                with plain_errors(self.url):
+                    migrate(self.engine)
+            else:
+                self._require_tables()
             with self.connect() as connection:
                 self.id: str = connection.execute(sa.select(schema.identity)).scalar_one()
         except BaseException:
@@ -69,6 +75,17 @@ class LabelStore:
     def close(self) -> None:
         self.engine.dispose()
 
+    def _require_tables(self) -> None:
+        remedy = "If labels have been written, pass their database with --db."
+        if self.file and not self.file.exists():
+            raise NoLabels(f"There is no database at {self.file}. {remedy}")
+        with self.connect() as connection:
+            version = stored_version(connection)
+        if version is None:
+            raise NoLabels(f"{self.name} has none of sentiq's tables. {remedy}")
+        if version != schema.VERSION:
+            raise DataError(f"The tables in {self.name} are from an older sentiq. Run `worker migrate`.")
+
     @contextmanager
     def _begin(self) -> Iterator[sa.Connection]:
         # SQLite would go on writing to a file that nobody can open any more.
@@ -82,3 +99,16 @@ class LabelStore:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+@contextmanager
+def stored_or_empty(location: str, warn: Callable[[str], object]) -> Iterator[LabelStore]:
+    """For comparing without a trace. Where there are no labels yet, an empty temporary store stands in."""
+    with ExitStack() as stack:
+        try:
+            store = LabelStore(location, create=False)
+        except NoLabels as absence:
+            warn(f"{absence} Counting every row as unlabelled.")
+            store = LabelStore(Path(stack.enter_context(tempfile.TemporaryDirectory()), "empty.db"))
+            store.name = describe(parse_url(location))
+        yield stack.enter_context(store)

@@ -23,14 +23,17 @@ def audit(
     as_json: bool,
 ) -> None:
     """Count missing, stale and orphaned labels. Exits 1 if there are any."""
+    from sentiq_db.export import datasets
     from sentiq_db.sources import SourceTable
-    from sentiq_db.store import LabelStore
+    from sentiq_db.store.store import stored_or_empty
     from sentiq_worker.feeds import compare
     from sentiq_worker.feeds.report import say
 
-    with SourceTable(source, table, text_column, id_column) as rows, LabelStore(db) as store:
+    with SourceTable(source, table, text_column, id_column) as rows, stored_or_empty(db, say) as store:
         dataset = dataset or rows.dataset
         say(f"{rows.description}; dataset {dataset} in {store.name}")
+        if (known := datasets(store)) and dataset not in known:
+            say(f"That dataset has no labels yet. If it is the wrong one, --dataset takes {', '.join(known[:20])}.")
         counts = compare.audit(rows, store, dataset, rate)
     click.echo(json.dumps(counts) if as_json else ", ".join(f"{count:,} {kind}" for kind, count in counts.items()))
     if any(counts.values()):

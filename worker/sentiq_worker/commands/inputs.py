@@ -52,7 +52,7 @@ table = _together(
     _text_column,
     click.option("--id-column", metavar="NAME", help="A unique column. By default the primary key."),
     _dataset,
-    click.option("--rate", type=click.FloatRange(0.1), metavar="N", help="Read at most this many rows a second."),
+    click.option("--rate", type=options.Amount(0.1), metavar="N", help="Read at most this many rows a second."),
     options.db,
     options.redis,
     options.queue,

@@ -1,8 +1,24 @@
 """Options that several commands share."""
 
+import math
+from typing import Any
+
 import click
 
 from sentiq_worker import defaults
+
+
+class Amount(click.FloatRange):
+    """Seconds, or rows a second. Timers take neither infinity nor NaN, and NaN passes any range."""
+
+    def __init__(self, least: float) -> None:
+        super().__init__(least, 1_000_000_000)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        if math.isnan(amount := super().convert(value, param, ctx)):
+            self.fail(f"{value} is not a number.", param, ctx)
+        return float(amount)
+
 
 redis = click.option("--redis", default=defaults.REDIS, metavar="URL", help="Redis; rediss:// for TLS.")
 queue = click.option("--queue", default=defaults.QUEUE, metavar="NAME", help="The queue's name.")

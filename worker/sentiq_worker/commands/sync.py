@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from sentiq_worker.commands import inputs
+from sentiq_worker.commands import inputs, options
 
 FOUND = "Read {read:,} rows: {new:,} new, {edited:,} edited, {rescored:,} to score again, {unchanged:,} unchanged; "
 
@@ -11,7 +11,7 @@ FOUND = "Read {read:,} rows: {new:,} new, {edited:,} edited, {rescored:,} to sco
 @click.command()
 @inputs.table
 @inputs.wait
-@click.option("--every", type=click.FloatRange(0, min_open=True), metavar="SECONDS", help="Repeat until stopped.")
+@click.option("--every", type=options.Amount(0.001), metavar="SECONDS", help="Repeat until stopped.")
 @click.option("--dry-run", is_flag=True, help="Count what would be queued, and queue nothing.")
 @click.option("--rescore", is_flag=True, help="Also replace labels from other models than the running workers'.")
 @click.option("--allow-mass-delete", is_flag=True, help="Delete labels even if the table has lost most of its rows.")
@@ -31,18 +31,26 @@ def sync(
     """Bring the labels in line with a table of reviews."""
     from sentiq_db.sources import SourceTable
     from sentiq_db.store import LabelStore
+    from sentiq_db.store.store import stored_or_empty
     from sentiq_worker.client import Client
     from sentiq_worker.feeds.report import say
     from sentiq_worker.feeds.sync import Sync
 
     with (
         SourceTable(source, table, text_column, id_column) as rows,
-        LabelStore(db) as store,
         Client(redis, queue) as client,
+        stored_or_empty(db, say) if how["dry_run"] else LabelStore(db) as store,
     ):
         dataset = dataset or rows.dataset
         say(f"{rows.description}; dataset {dataset}")
         for counts in Sync(rows, store, client, dataset, **how).repeat(every):
-            done = "Nothing was queued." if how["dry_run"] else f"Queued {counts['enqueued'] + counts['deleted']:,}."
-            line = f"{FOUND.format_map(counts)}{counts['deleted']:,} deleted. {done}"
-            click.echo(json.dumps(counts) if as_json else line)
+            click.echo(json.dumps(counts) if as_json else _line(counts, how["dry_run"]))
+
+
+def _line(counts: dict[str, int], dry_run: bool) -> str:
+    found = f"{FOUND.format_map(counts)}{counts['deleted']:,} deleted."
+    if dry_run:
+        return f"{found} Nothing was queued."
+    waiting = counts["read"] - counts["unchanged"] - counts["enqueued"]
+    already = f"; {waiting:,} were in the queue already" if waiting else ""
+    return f"{found} Queued {counts['enqueued'] + counts['deleted']:,}{already}."
