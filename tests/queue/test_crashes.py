@@ -58,10 +58,12 @@ def test_a_poison_job_fails_alone_and_retry_replays_it(real, poison, exits):
     for text in ("good 1", f"good but private {poison}", "good 2"):
         real.send(text)
     runs, options = [], ["--fallback=none"] if poison == "RAISE" else []
-    while not runs or runs[-1].wait(60):
+    while not runs or runs[-1].wait(60):  # as a supervisor would
         runs.append(real.start("--burst", "--hang-seconds=1", *options))
         assert len(runs) < 6
-    assert [run.returncode for run in runs] == [*exits, 0]
+    assert [run.returncode for run in runs] == [*exits, 1, 0]
+    assert "after failing every try: 1." in runs[-2].log
+    assert "from before this run: 1." in runs[-1].log
     assert sorted(real.labels()) == ["good 1", "good 2"]
     (failed,) = real.status().failed
     assert ("KeyError at scorers.py" if poison == "RAISE" else "crashed, hung") in failed.reason

@@ -73,6 +73,7 @@ def test_unreadable_jobs_are_set_aside_and_nothing_that_they_name_is_run(real, t
     real.send("good 2")
     worker = real.start("--burst")
     assert worker.wait(60) == 0
+    assert f"set aside as unreadable: {len(jobs)}." in worker.log.splitlines()[-1]
     assert sorted(real.labels()) == ["good 1", "good 2"]
     Queue("sentiq", real.redis).failed_job_registry.cleanup(2**40)
     shown = CliRunner().invoke(main, ["status", "--redis", real.url]).output
@@ -81,6 +82,13 @@ def test_unreadable_jobs_are_set_aside_and_nothing_that_they_name_is_run(real, t
         assert real.redis.ttl(f"rq:job:{number}") == -1
     assert not marker.exists()
     assert SECRET not in worker.log + shown
+
+
+def test_a_burst_tells_of_labels_that_the_fallback_wrote(real):
+    real.send("good NAN")
+    worker = real.start("--burst", "--fallback=spare")
+    assert worker.wait(60) == 0
+    assert "labels from the fallback: 1." in worker.log
 
 
 def test_retry_replays_a_failed_job_in_its_old_place_among_the_edits(real):

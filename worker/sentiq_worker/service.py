@@ -14,13 +14,15 @@ from tenacity import Retrying, retry_if_exception, wait_fixed
 from sentiq_db.store import DatabaseDown, LabelStore, WrongDatabase
 from sentiq_worker import defaults, models
 from sentiq_worker.broker import Broker
-from sentiq_worker.link import Link
+from sentiq_worker.errors import QueueError
+from sentiq_worker.link import REPAIR, Link
 from sentiq_worker.logs import logging_as
 from sentiq_worker.metrics.endpoints import endpoints
 from sentiq_worker.metrics.process import ProcessMetrics
 from sentiq_worker.metrics.queue import QueueMetrics
 from sentiq_worker.metrics.scoring import ScoringMetrics
 from sentiq_worker.pipeline import Pipeline
+from sentiq_worker.status import failed_jobs, survey
 from sentiq_worker.vitals import Vitals
 from sentiq_worker.watchdog import Watchdog
 from sentiq_worker.worker import BatchWorker
@@ -61,13 +63,37 @@ def serve(settings: Settings) -> None:
         metrics = ScoringMetrics(registry, link, scorer, device, settings.top_rating)
         registry.register(QueueMetrics(scraping, broker.worker))
         _check_redis(link, wait=not settings.burst)
+        failed_before = {job.id for job in failed_jobs(link)} if settings.burst else set()
         with _open_store(settings.db, wait=not settings.burst) as store:
             worker = BatchWorker(Pipeline(broker, scorer, store, vitals, metrics.record, watchdog.watch), device, port)
             worker.stop_on_signals()
             gc.freeze()  # or each full collection would walk torch's and spaCy's objects again
             log.info("Taking queue %s on %s into %s.", link.queue, link.name, store.name)
             worker.work(until=lambda: settings.burst)
-    log.info("Stopped after %d jobs.", broker.settled["finish"])
+        log.info("Stopped after %d jobs.", broker.settled["finish"])
+        if settings.burst and not vitals.stopping:
+            _report_leftovers(link, failed_before)
+
+
+def _report_leftovers(link: Link, failed_before: set[str]) -> None:
+    """Raises if sound jobs failed in this burst. Cron has heard of older ones, and unreadable ones are a producer's."""
+    if repairs := survey(link).lanes[REPAIR].waiting:
+        log.warning("Jobs with labels from the fallback: %d. The next run tries the main model on them.", repairs)
+    failed = list(failed_jobs(link))
+    new = [job for job in failed if job.id not in failed_before]
+    unreadable = sum(job.unreadable for job in new)
+    if earlier := len(failed) - len(new):
+        log.warning("Failed jobs from before this run: %d. See `worker status`, then run `worker retry`.", earlier)
+    if unreadable:
+        log.warning(
+            "Jobs set aside as unreadable: %d. `worker status` says why. Mend their producer, and send them again.",
+            unreadable,
+        )
+    if tried := len(new) - unreadable:
+        raise QueueError(
+            f"Jobs set aside after failing every try: {tried}. Their reviews have no labels. "
+            "`worker status` says why. Mend the cause, then run `worker retry`."
+        )
 
 
 def _check_redis(link: Link, wait: bool) -> None:

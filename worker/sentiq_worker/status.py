@@ -45,6 +45,7 @@ class FailedJob(msgspec.Struct):
     lane: str
     reviews: int | None  # where its producer said
     reason: str
+    unreadable: bool  # otherwise it was tried until its retries ran out
 
 
 class Status(Figures):
@@ -88,9 +89,11 @@ def living_workers(link: Link) -> list[WorkerInfo]:
 def failed_jobs(link: Link) -> Iterator[FailedJob]:
     for lane, name in link.lanes.items():
         for id in _failed_ids(link, name):
-            fields: Any = link.call(partial(link.redis.hmget, b"rq:job:" + id, ["reviews", "exc_info"]))
+            wanted = ["reviews", "exc_info", "retries_left"]
+            fields: Any = link.call(partial(link.redis.hmget, b"rq:job:" + id, wanted))
             reviews = int(fields[0]) if (fields[0] or b"").isdigit() else None
-            yield FailedJob(_text(id), lane, reviews, _reason(fields[1] or b"RQ's own clean-up failed it."))
+            reason = _reason(fields[1] or b"RQ's own clean-up failed it.")
+            yield FailedJob(_text(id), lane, reviews, reason, unreadable=fields[2] != b"0")
 
 
 def retry(link: Link) -> int:

@@ -14,7 +14,7 @@ from sentiq_worker.commands import options
 @options.redis
 @options.queue
 @options.db
-@click.option("--burst", is_flag=True, help="Exit once the queue is empty.")
+@click.option("--burst", is_flag=True, help="Exit once the queue is empty: with 1 if a job failed all its tries.")
 @click.option(
     "--metrics-port",
     type=click.IntRange(0, 65535),
@@ -27,7 +27,7 @@ from sentiq_worker.commands import options
 )
 @click.option(
     "--hang-seconds",
-    type=click.FloatRange(1),
+    type=options.Amount(1),
     default=60,
     metavar="S",
     help="Exit when a batch takes this much longer than the model's speed explains.",
