@@ -10,10 +10,11 @@ from torchtext.vocab import Vocab
 
 from sentiq_classifier import load
 from sentiq_classifier.runner import Runner
+from sentiq_trainer.batches import draw_batches
 from sentiq_trainer.corpus import read_corpus
 from sentiq_trainer.examples import prepare
 from sentiq_trainer.fit import fit
-from sentiq_trainer.loop import Loop, draw_batches
+from sentiq_trainer.loop import Loop
 from sentiq_trainer.recipes.mlp import reference_mlp_lesson
 from sentiq_trainer.recipes.transformer import reference_transformer_lesson
 from sentiq_trainer.settings import Reading, Settings

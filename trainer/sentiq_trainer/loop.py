@@ -3,34 +3,28 @@
 import logging
 import math
 import time
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch.nn.parallel import DistributedDataParallel
 from tqdm import tqdm
 
 from sentiq_classifier.device import upload
 from sentiq_classifier.errors import ModelError
 from sentiq_classifier.network import Encoded
+from sentiq_trainer.batches import Share, draw_batches, one_ahead, share_out
 from sentiq_trainer.calibration import calibrate
 from sentiq_trainer.examples import Examples
 from sentiq_trainer.lesson import Lesson
 from sentiq_trainer.team import Team
-from sentiq_trainer.texts import Rows, chunks
+from sentiq_trainer.texts import chunks
 
 log = logging.getLogger(__name__)
 
 PATIENCE = 3  # epochs without a better validation loss
-_BUCKET = 32  # batches whose rows are sorted by length together
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 class Epoch(NamedTuple):
@@ -81,38 +75,29 @@ class Loop:
     def train_epoch(self) -> float:
         lesson, team, epoch, rows = self.lesson, self.team, len(self.history), self.examples.split.train
         # Seeded by the epoch, so that a resumed run equals an unbroken one.
-        random, noise = (
-            np.random.default_rng([self.seed, epoch]),
-            np.random.default_rng([self.seed, epoch, team.rank + 1]),
-        )
+        random = np.random.default_rng([self.seed, epoch])
+        noise = np.random.default_rng([self.seed, epoch, team.rank + 1])
         torch.manual_seed(int(noise.integers(1 << 62)))
         sizes = self.examples.corpus.texts.sizes if team.device.type == "cuda" else None
         batches = draw_batches(rows, lesson.batch_size, random, sizes)
-        passes = [np.array_split(batch, -(-len(batch) // (lesson.rows_a_pass * team.size))) for batch in batches]
-        # A process left without a share repeats a row at no weight: all must take part in each step.
-        shares = (
-            part[team.rank :: team.size] if team.rank < len(part) else part[:1] for step in passes for part in step
-        )
-        encoded = _one_ahead(lambda share: (share, lesson.encode(share, noise)), shares)
+        shares = share_out(batches, lesson.rows_a_pass, team)
         total = torch.zeros((), device=team.device)
         self.network.train(lesson.dropout)
         with tqdm(total=len(rows), unit=" reviews", leave=False, disable=None if team.leads else True) as bar:
-            for step, (batch, parts) in enumerate(zip(batches, passes, strict=True)):
-                for part in parts:
-                    weight = team.size / len(batch) * (team.rank < len(part))
-                    total += len(batch) * self._backward(*next(encoded), weight, last=part is parts[-1])
-                    bar.update(len(part))
-                self._step((epoch + step / len(batches)) / lesson.epochs)
+            for share, encoded in one_ahead(lambda share: (share, lesson.encode(share.rows, noise)), shares):
+                total += len(batches[share.step]) * self._backward(share, encoded)
+                bar.update(len(share.rows) * team.size)
+                if share.ends_step:
+                    self._step((epoch + share.step / len(batches)) / lesson.epochs)
         return total.item() / len(rows)
 
-    def _backward(self, rows: Rows, encoded: Encoded[Any], weight: float, last: bool) -> torch.Tensor:
-        targets, weights = (
-            upload(values[rows], self.team.device) for values in (self.lesson.targets, self.examples.weights)
-        )
-        with self.shared.no_sync() if self.shared and not last else nullcontext():
+    def _backward(self, share: Share, encoded: Encoded[Any]) -> torch.Tensor:
+        targets = upload(self.lesson.targets[share.rows], self.team.device)
+        weights = upload(self.examples.weights[share.rows], self.team.device)
+        with self.shared.no_sync() if self.shared and not share.ends_step else nullcontext():
             with self._autocast():
                 logits = (self.shared or self.network)(encoded)
-            loss = self.lesson.loss(logits.float(), targets) @ weights * weight
+            loss = self.lesson.loss(logits.float(), targets) @ weights * share.weight
             self.scaler.scale(loss).backward()
         return loss.detach()
 
@@ -164,36 +149,15 @@ class Loop:
     def _resume(self, checkpoint: Path | None) -> None:
         found = checkpoint if checkpoint and self.team.leads and checkpoint.exists() else None
         if state := self.team.agree(torch.load(found, "cpu", weights_only=True) if found else None):
-            self.history, (self.best, self.validation_logits) = list(map(Epoch._make, state["history"])), state["best"]
+            self.history = [Epoch(*epoch) for epoch in state["history"]]
+            self.best, self.validation_logits = state["best"]
             self.network.load_state_dict(state["weights"], strict=False)
             for part, saved in zip(self.stateful, state["optimizers"], strict=True):
                 part.load_state_dict(saved)
             log.info(f"Resuming after epoch {len(self.history)}.")
 
 
-def draw_batches(rows: Rows, size: int, random: np.random.Generator, lengths: NDArray[np.int64] | None) -> list[Rows]:
-    """Shuffled. With `lengths`, a batch's rows are of like length: a GPU pads a batch as a whole."""
-    if size >= len(rows):
-        return [rows]
-    rows = random.permutation(rows)
-    if lengths is not None:
-        rows = rows[np.lexsort((lengths[rows], np.arange(len(rows)) // (size * _BUCKET)))]
-    starts = np.arange(0, len(rows), size)
-    return [rows[start : start + size] for start in (starts if lengths is None else random.permutation(starts))]
-
-
 def _mixed_precision(device: torch.device, cpu_bf16: bool) -> torch.dtype | None:
     if device.type == "cuda":
         return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
     return torch.bfloat16 if cpu_bf16 else None
-
-
-def _one_ahead(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """Tokenises the next batch while the model works on this one."""
-    with ThreadPoolExecutor(1) as thread:
-        waiting = []
-        for item in items:
-            waiting.append(thread.submit(work, item))
-            if len(waiting) > 1:
-                yield waiting.pop(0).result()
-        yield from (future.result() for future in waiting)

@@ -14,6 +14,7 @@ from sentiq_classifier.transformer import SPECIAL_WORDS, Transformer
 
 LEAST_USES = 5
 _REACH = 3  # tokens
+_CUT_AT_ONCE = 4096  # spaCy keeps the strings of a call until it ends
 
 
 def choose_words(batches: Iterable[Sequence[str]], tokenizer: Tokenizer, most: int | None = None) -> list[str]:
@@ -25,10 +26,12 @@ def choose_words(batches: Iterable[Sequence[str]], tokenizer: Tokenizer, most: i
         for chunk, count in zip(chunks.spell(first), counts.tolist(), strict=True):
             uses[chunk] += count
     words: Counter[str] = Counter()
-    while some := dict(uses.popitem() for _ in range(min(len(uses), 4096))):
-        for tokens, count in zip(tokenizer.cut(list(some)), some.values(), strict=True):
+    distinct = list(uses)
+    for start in range(0, len(distinct), _CUT_AT_ONCE):
+        some = distinct[start : start + _CUT_AT_ONCE]
+        for chunk, tokens in zip(some, tokenizer.cut(some), strict=True):
             for token in tokens:
-                words[token] += count
+                words[token] += uses[chunk]
     common = sorted((-count, word) for word, count in words.items() if count >= LEAST_USES)
     return SPECIAL_WORDS + [word for _, word in common[:most]]
 

@@ -20,12 +20,10 @@ def write_page(folder: Path, outcome: Outcome, pdf: bool) -> None:
         "coverage": plots.coverage_plot(outcome),
         "boundary": plots.boundary_plot(projection, outcome.labels),
     }
-    images = {
-        name: base64.b64encode(
-            plots.render(figure, folder / "plots" / f"{name}.pdf" if pdf else None).encode()
-        ).decode()
-        for name, figure in figures.items()
-    }
+    images = {}
+    for name, figure in figures.items():
+        svg = plots.render(figure, folder / "plots" / f"{name}.pdf" if pdf else None)
+        images[name] = base64.b64encode(svg.encode()).decode()
     page = TEMPLATES.get_template("page.html").render(
         outcome=outcome, version=version(folder), images=images, agreement=projection.agreement
     )
