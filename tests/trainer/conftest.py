@@ -9,8 +9,8 @@ def trainer(tmp_path, monkeypatch):
     """Runs the command in an empty folder. A failure must be a message, never a traceback."""
     monkeypatch.chdir(tmp_path)
 
-    def run(*args, fails=False):
-        result = CliRunner().invoke(main, list(map(str, args)), catch_exceptions=False)
+    def run(*args, fails=False, input=None):
+        result = CliRunner().invoke(main, list(map(str, args)), input, catch_exceptions=False)
         assert bool(result.exit_code) == fails, result.output
         return result
 

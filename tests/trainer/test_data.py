@@ -1,11 +1,14 @@
 import numpy as np
+import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from sentiq_db.errors import DataError
+from sentiq_trainer.batches import draw_batches
 from sentiq_trainer.corpus import read_corpus
-from sentiq_trainer.loop import draw_batches
 from sentiq_trainer.settings import Reading
 from sentiq_trainer.split import split_rows
 from sentiq_trainer.texts import Texts
@@ -57,6 +60,36 @@ def test_a_code_is_never_guessed(tmp_path, column, values):
 def test_a_partly_named_code_is_not_guessed_either(tmp_path):
     with pytest.raises(DataError, match="--label-map"):
         classes(tmp_path, "label", [0, 1, 2], label_map={"2": P})
+
+
+def test_a_mistyped_label_is_named_beside_those_found(tmp_path):
+    with pytest.raises(DataError, match=r"--label-map names 'nuetral'.* are negative, neutral, positive\. Correct"):
+        classes(tmp_path, "label", ["pos", "neg", "neu"], label_map={"nuetral": ""})
+    with pytest.raises(DataError, match=r"--label-map names '3'.* are 0, 1, 2\."):
+        classes(tmp_path, "label", [0, 1, 2], label_map={"0": N, "1": U, "3": P})
+
+
+def test_an_option_need_apply_to_only_one_file(tmp_path):
+    stars = toy.write(tmp_path / "stars.csv", [("poor", 1), ("fair", 3), ("fine", 4)], ("text", "stars"))
+    thumbs = toy.write(tmp_path / "thumbs.csv", [("nasty", 0), ("nice", 1), ("hm", "unsure")])
+    corpus = read_corpus([stars, thumbs], Reading(ratings="neutral", top_rating=5, label_map={"Unsure": U}))
+    assert [corpus.labels[index] for index in corpus.classes] == [N, U, P, N, P, U]
+
+
+def test_a_sheet_and_an_encoding_apply_to_their_own_kinds_of_file(tmp_path):
+    book, text, parquet = tmp_path / "a.xlsx", tmp_path / "b.csv", tmp_path / "c.parquet"
+    workbook = openpyxl.Workbook()
+    for row in (("text", "label"), ("so good", "pos"), ("so bad", "neg")):
+        workbook.active.append(row)
+    workbook.save(book)
+    text.write_text("text,label\ntrès bon,pos\n", encoding="cp850")
+    pq.write_table(pa.table({"text": ["so good"], "label": ["pos"]}), parquet)
+    corpus = read_corpus([book, text], Reading(sheet="Sheet", encoding="cp850"))
+    assert corpus.texts[corpus.labelled] == ["so good", "so bad", "très bon"]
+    with pytest.raises(DataError, match="--encoding has no effect"):
+        read_corpus([book, parquet], Reading(encoding="cp850"))
+    with pytest.raises(DataError, match="--sheet has no effect"):
+        read_corpus([text, parquet], Reading(sheet="Sheet", encoding="cp850"))
 
 
 def test_a_stray_rating_does_not_change_the_scale(tmp_path):

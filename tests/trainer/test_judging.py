@@ -6,8 +6,8 @@ import pytest
 
 from sentiq_classifier import load
 from sentiq_classifier.scorer import Scores
-from sentiq_trainer.cascade import Budget, weigh
 from sentiq_trainer.evaluation import judge
+from sentiq_trainer.tradeoff import Budget, weigh
 from tests import toy
 
 
@@ -28,6 +28,18 @@ def test_quality_worked_by_hand():
     assert (quality.decided_share, quality.decided_accuracy) == (0.8, 0.75)
     assert quality.calibration_error == pytest.approx(0.8 * 0.2 + 0.2 * 0.3)
     assert (quality.classes["yes"].precision, quality.classes["no"].recall) == (0.75, 0.5)
+
+
+@pytest.mark.parametrize(("right", "rows", "expected"), [(4, 4, 0.30), (9_000, 10_000, 0.0059)])
+def test_the_margin_is_wide_on_few_rows_even_if_all_are_right(right, rows, expected):
+    quality = judge(scores([0.9] * right + [0.1] * (rows - right)), np.ones(rows, np.int64), ["no", "yes"])
+    assert quality.accuracy_margin == pytest.approx(expected, rel=0.01)
+
+
+def test_label_maps_add_up(trainer, tiny_mlp, tmp_path):
+    path = toy.write(tmp_path / "a.csv", [("great", "yes"), ("awful", "no")])
+    result = trainer("evaluate", tiny_mlp, path, "--label-map", "yes=pos", "--label-map", "no=neg", "--json")
+    assert json.loads(result.stdout).items() >= {"rows": 2, "accuracy": 1}.items()
 
 
 def test_evaluate_leaves_out_classes_that_the_model_lacks(trainer, tiny_mlp, tmp_path):
@@ -70,6 +82,26 @@ def test_compare_counts_flips_with_and_without_labels(trainer, tiny_mlp, toy_fil
     assert "accuracy" not in output
 
 
+def test_compare_reads_a_pipe(trainer, tiny_mlp, fresh):
+    command = "compare", tiny_mlp, tiny_mlp, "-", "--json"
+    bare = json.loads(trainer(*command, input=fresh.read_text()).stdout)
+    labelled = json.loads(trainer(*command, "--label-column", "label", input=fresh.read_text()).stdout)
+    assert (bare["rows"], bare["interval"], labelled["rows"]) == (200, None, 200)
+    assert labelled["interval"] == pytest.approx([-0.0136, 0.0136], abs=1e-4)
+
+
+def test_label_options_need_labels(trainer, tiny_mlp, tmp_path):
+    bare = toy.write(tmp_path / "bare.csv", [["great film"], ["awful film"]], ["text"])
+    assert "no label" in trainer("compare", tiny_mlp, tiny_mlp, bare, "--label-map", "a=b", fails=True).stderr
+    command = "train", "--teacher", tiny_mlp, "--unlabelled", bare, "--label-column", "stars", "--out", "model"
+    assert "--label-column has no effect" in trainer(*command, fails=True).stderr
+
+
+def test_predict_says_that_it_does_not_read_a_file(trainer, tiny_mlp, fresh):
+    assert "worker score" in trainer("predict", tiny_mlp, fresh).stderr
+    assert not trainer("predict", tiny_mlp, "great " * 2000).stderr
+
+
 @pytest.fixture(scope="module")
 def rivals():
     """Two calibrated models; the dear one sees more of the truth."""
@@ -106,6 +138,10 @@ def test_a_cascade_is_a_folder_that_stands_alone(trainer, tiny_mlp, tiny_encoder
     assert (result.probabilities != cheap.probabilities).any(axis=1).tolist() == result.escalated.tolist()
     assert (result.classes == cheap.classes).mean() > 0.95
     assert "<svg" in (tmp_path / "both/accuracy-against-cost.svg").read_text()
+
+
+def test_a_cascade_says_when_it_is_of_no_use(trainer, tiny_mlp, fresh):
+    assert "passes nothing on" in trainer("cascade", tiny_mlp, tiny_mlp, fresh, "--out", "both").stdout
 
 
 def test_a_cascade_is_not_fitted_on_training_rows(trainer, tiny_mlp, tiny_transformer, toy_file):

@@ -108,6 +108,7 @@ def test_nothing_is_overwritten_unasked_or_by_a_failed_run(trainer, toy_file, tm
     first = load("model").version
     assert "--overwrite" in trainer(*command, "model", fails=True).stderr
     assert "not a sentiq model" in trainer(*command, ".", "--overwrite", fails=True).stderr
+    assert "inside the model" in trainer(*command, "model/newer", fails=True).stderr
     with monkeypatch.context() as patch:
         patch.setattr(train, "write_page", lambda *_: (tmp_path / "absent").read_text())
         trainer(*command, "model", "--overwrite", "--seed", 1, fails=True)
@@ -155,11 +156,16 @@ def test_a_teacher_alone_teaches_a_small_model(trainer, tiny_encoder, tmp_path):
     assert "model-labelled" in (tmp_path / "model/README.md").read_text()
 
 
-def test_held_out_texts_do_not_return_among_the_teachers(trainer, tiny_mlp, toy_file):
-    command = "train", toy_file, "--arch", "mlp"
-    plain = trainer(*command, "--out", "plain").stderr
-    taught = trainer(*command, "--teacher", tiny_mlp, "--unlabelled", toy_file, "--out", "taught").stderr
-    assert next(line for line in plain.splitlines() if "rows to train on" in line) in taught
+def test_held_out_texts_do_not_return_among_the_teachers(trainer, tiny_mlp, toy_file, tmp_path):
+    texts = toy.write(tmp_path / "a.csv", [*toy.reviews(600), ("a great new text", "")])
+    result = trainer("train", toy_file, "--arch", "mlp", "--teacher", tiny_mlp, "--unlabelled", texts, "--out", "m")
+    assert "The teacher labels 1 rows" in result.stderr
+
+
+def test_a_class_that_is_never_found_is_pointed_out(trainer, tmp_path):
+    rows = [(text, "postive" if at < 10 else label) for at, (text, label) in enumerate(FRESH)]
+    result = trainer("train", toy.write(tmp_path / "a.csv", rows), "--arch", "mlp", "--out", "model")
+    assert "It finds no row of: postive. Try more rows or --balance" in result.stdout
 
 
 def test_calibration_undoes_a_known_distortion():
@@ -183,6 +189,17 @@ def test_calibration_undoes_a_known_distortion():
         (FRESH, ["--split", "80/20"], "three whole percentages"),
         (FRESH, ["--teacher", "mlp"], "--unlabelled"),
         (FRESH, ["--learning-rate", "1e38"], "--learning-rate"),
+        (FRESH, ["--label-map", "postive=good"], "names 'postive'"),
+        (FRESH, ["--label-map", "pos=good", "--label-map", "Positive=fine"], "'Positive' stands twice"),
+        (FRESH, ["--label-map", "pos=good;neg=bad"], "LABEL=CLASS"),
+        (FRESH, ["--ratings", "stars"], "--ratings has no effect"),
+        (FRESH, ["--top-rating", "5"], "--top-rating has no effect"),
+        (FRESH, ["--freeze", "0"], "need --arch encoder"),
+        (FRESH, ["--base", "FacebookAI/roberta-base"], "need --arch encoder"),
+        (FRESH, ["--arch", "transformer", "--preset", "reference", "--max-tokens", "1001"], "1000 positions"),
+        (FRESH, ["--teacher", "mlp", "--unlabelled", "a.csv"], "nothing to label"),
+        ([*FRESH, ("so-so", "neutral")], ["--teacher", "mlp", "--unlabelled", "a.csv"], "not the teacher's"),
+        (FRESH, ["--out", "a.csv/model"], "another --out"),
     ],
 )
 def test_bad_input_names_its_remedy_and_leaves_nothing(trainer, tmp_path, rows, options, message):

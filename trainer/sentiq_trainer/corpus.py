@@ -1,10 +1,7 @@
 """Reads files into labelled rows."""
 
 import logging
-from array import array
-from bisect import bisect_left
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,16 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sentiq_db.errors import DataError
-from sentiq_db.files import ReviewFile, open_reviews
-from sentiq_db.records import Review
-from sentiq_trainer.labels import canonical, name_classes, order
+from sentiq_trainer.inputs import Input, read_input
+from sentiq_trainer.labels import SHOWN_LABELS, Naming, canonical, listed, name_classes, order
 from sentiq_trainer.settings import Reading
 from sentiq_trainer.texts import Rows, Texts
 
 log = logging.getLogger(__name__)
 
 UNLABELLED = -1
-_SHOWN_LABELS = 20
 
 
 @dataclass(frozen=True)
@@ -46,74 +41,67 @@ class Corpus:
         if others := [label for label in self.labels if label not in known]:
             if len(self.labels) - len(others) < min(len(self.labels), 2):
                 raise DataError(
-                    f"The data's classes ({', '.join(self.labels[:_SHOWN_LABELS])}) are not the model's "
+                    f"The data's classes ({listed(self.labels)}) are not the model's "
                     f"({', '.join(labels)}). Match them with --label-map DATA=MODEL,... or --ratings."
                 )
             count = int((classes == UNLABELLED).sum() - (self.classes == UNLABELLED).sum())
-            log.info(f"Left out {count:,} rows of classes that the model lacks: {', '.join(others[:_SHOWN_LABELS])}.")
+            log.info(f"Left out {count:,} rows of classes that the model lacks: {listed(others)}.")
         return replace(self, labels=tuple(labels), classes=classes)
 
 
 def read_corpus(paths: Sequence[Path], reading: Reading, unlabelled: Sequence[Path] = ()) -> Corpus:
-    texts, sources, names = Texts(), array("q"), list[str]()
-    classes: list[str] = []
-    for path, labelled in [*((path, True) for path in paths), *((path, False) for path in unlabelled)]:
-        file = open_file(path, reading, labelled)
-        values = _spool(file, texts)
-        meanings = _meanings(file, Counter(values), reading) if labelled else {}
-        classes += [meanings.get(value, "") for value in values]
-        sources.extend([len(names)] * len(values))
-        names.append(path.name)
-    labels = {label: index for index, label in enumerate(order(set(classes) - {""}))}
-    if (paths and not labels) or not classes:
+    """Refuses an option that applies to none of the files: it is a mistake, and the result would not show it."""
+    if not paths and reading.label_options:
+        raise DataError(f"{reading.label_options[0]} has no effect: no file is read with labels. Leave it out.")
+    texts = Texts()
+    labelled = [read_input(path, reading, True, texts) for path in paths]
+    inputs = labelled + [read_input(path, reading, False, texts) for path in unlabelled]
+    _check_formats(inputs, reading)
+    class_names = _class_names(labelled, reading)
+    labels = order(set(class_names) - {""})
+    if (paths and not labels) or not len(texts):
         raise DataError("No row has both a text and a class. Check the columns and the mapping named above.")
-    indices = np.array([labels.get(name, UNLABELLED) for name in classes], np.int64)
-    return Corpus(texts, tuple(labels), indices, np.array(sources), tuple(names), bisect_left(sources, len(paths)))
+    indices, classes = {label: index for index, label in enumerate(labels)}, np.full(len(texts), UNLABELLED)
+    classes[: len(class_names)] = [indices.get(name, UNLABELLED) for name in class_names]
+    sources = np.repeat(np.arange(len(inputs)), [len(file.labels) for file in inputs])
+    names = tuple(path.name for path in (*paths, *unlabelled))
+    return Corpus(texts, tuple(labels), classes, sources, names, len(class_names))
 
 
-def open_file(path: Path, reading: Reading, labelled: bool) -> ReviewFile:
-    return open_reviews(
-        path,
-        text_column=reading.text_column,
-        label_column=reading.label_column if labelled else None,
-        labelled=labelled,
-        encoding=reading.encoding,
-        sheet=reading.sheet,
-    )
+def _check_formats(inputs: list[Input], reading: Reading) -> None:
+    sheets = [file for file in inputs if file.format.startswith("sheet ")]
+    if reading.sheet is not None and not sheets:
+        raise DataError("--sheet has no effect: none of the files is a workbook. Leave it out.")
+    if reading.encoding and all(file in sheets or file.format in ("Parquet", "aclImdb") for file in inputs):
+        raise DataError("--encoding has no effect: Parquet, workbooks and aclImdb have their own. Leave it out.")
 
 
-def _spool(file: ReviewFile, texts: Texts) -> list[str]:
-    """Each review's canonical label."""
-    values: list[str] = []
-    spellings: dict[str | None, str] = {}
-    for reviews in _reviews(file):
-        texts.extend([review.text for review in reviews])
-        for review in reviews:
-            if review.label not in spellings:
-                rated = file.label_column == file.rating_column and review.rating is not None
-                spellings[review.label] = canonical(str(review.rating) if rated else review.label or "")
-            values.append(spellings[review.label])
-    return values
+def _class_names(inputs: list[Input], reading: Reading) -> list[str]:
+    """For each review. An empty name leaves it out."""
+    found = {label for file in inputs for label in file.counts}
+    for key in reading.label_map:
+        if found and canonical(key) not in found:
+            raise DataError(
+                f"--label-map names {key!r}, but no row has that label. The labels are {listed(order(found))}. "
+                "Correct it, or leave its pair out."
+            )
+    namings = [_name_and_show(file, reading) for file in inputs]
+    if (reading.top_rating or reading.ratings != "binary") and not any(naming.rated for naming in namings):
+        raise DataError(
+            f"{'--top-rating' if reading.top_rating else '--ratings'} has no effect: no label is read as a rating. "
+            "Name the ratings' column with --label-column, or leave it out."
+        )
+    return [naming.classes[label] for file, naming in zip(inputs, namings, strict=True) for label in file.labels]
 
 
-def _reviews(file: ReviewFile) -> Iterator[list[Review]]:
-    log.info(file.description)
-    skipped, first = 0, ""
-    for records in file.batches():
-        rejects = [record for record in records if not isinstance(record, Review)]
-        skipped, first = skipped + len(rejects), first or "".join(reject.detail for reject in rejects[:1])
-        yield [record for record in records if isinstance(record, Review)]
-    for note in [*file.notes, *[f"skipped {skipped:,} records; the first is {first}"] * bool(skipped)]:
-        log.info(f"  {note}")
-
-
-def _meanings(file: ReviewFile, counts: Counter[str], reading: Reading) -> dict[str, str]:
-    source = f"{file.name}, column {file.label_column!r}"
-    if len(counts) > max(counts.total() / 3, _SHOWN_LABELS) and file.label_column != file.rating_column:
+def _name_and_show(file: Input, reading: Reading) -> Naming:
+    source, counts = f"{file.name}, column {file.label_column!r}", file.counts
+    if len(counts) > max(counts.total() / 3, SHOWN_LABELS) and not file.holds_ratings:
         raise DataError(f"{source}: {len(counts):,} different values are no set of classes. Use --label-column.")
-    meanings = name_classes(counts, file.label_column == file.rating_column, reading, source)
-    for value in order(counts)[:_SHOWN_LABELS]:
-        log.info(f"  {value} -> {meanings[value] or 'left out'}: {counts[value]:,} rows")
-    if len(counts) > _SHOWN_LABELS:
-        log.info(f"  and {len(counts) - _SHOWN_LABELS:,} more")
-    return meanings
+    naming = name_classes(counts, file.holds_ratings, reading, source)
+    log.info(f"{source}:" if counts else f"{source}: no labelled reviews")
+    for label in order(counts)[:SHOWN_LABELS]:
+        log.info(f"  {label} -> {naming.classes[label] or 'left out'}: {counts[label]:,} rows")
+    if len(counts) > SHOWN_LABELS:
+        log.info(f"  and {len(counts) - SHOWN_LABELS:,} more")
+    return naming

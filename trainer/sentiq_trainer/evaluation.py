@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -9,7 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
+from sentiq_classifier import load
+from sentiq_classifier.device import select_device
 from sentiq_classifier.scorer import Baseline, Scorer, Scores
+from sentiq_trainer.corpus import read_corpus
+from sentiq_trainer.seen import mention_seen
+from sentiq_trainer.settings import Reading
+from sentiq_trainer.split import thin
 from sentiq_trainer.texts import Rows, Texts, chunks
 
 BINS = 15
@@ -41,20 +48,33 @@ class Quality(msgspec.Struct, frozen=True):
         )
 
 
+def evaluate(model: str, data: Sequence[Path], reading: Reading, gpu: int | None, count: int | None) -> Quality:
+    scorer = load(model, select_device(gpu))
+    corpus = read_corpus(data, reading).seen_as(scorer.labels)
+    rows = thin(corpus.labelled, count, 0)
+    mention_seen(corpus.texts.keys[rows], model)
+    return judge(score_rows(scorer, corpus.texts, rows), corpus.classes[rows], scorer.labels)
+
+
 def score_rows(scorer: Scorer, texts: Texts, rows: Rows, name: str = "scoring") -> Scores:
     parts = [scorer.score([])]
     with tqdm(desc=name, total=len(rows), unit=" reviews", leave=False, disable=None, delay=1) as bar:
         for chunk in chunks(rows):
             parts.append(scorer.score(texts[chunk]))
             bar.update(len(chunk))
-    fields = {name: [getattr(part, name) for part in parts] for name in vars(parts[0])}
-    arrays: dict[str, Any] = {
-        name: np.concatenate(values) for name, values in fields.items() if isinstance(values[0], np.ndarray)
-    }
-    totals: dict[str, Any] = {
-        name: sum(values) for name, values in fields.items() if isinstance(values[0], int | float)
-    }
-    return replace(parts[0], **arrays, **totals)
+    return _joined(parts)
+
+
+def _joined(parts: list[Scores]) -> Scores:
+    """Rows follow each other, and counts and times add up."""
+    joined: dict[str, Any] = {}
+    for field, first in vars(parts[0]).items():
+        values = [getattr(part, field) for part in parts]
+        if isinstance(first, np.ndarray):
+            joined[field] = np.concatenate(values)
+        elif isinstance(first, int | float):
+            joined[field] = sum(values)
+    return replace(parts[0], **joined)
 
 
 def reviews_a_second(scores: Scores) -> float:
@@ -80,9 +100,10 @@ def judge(scores: Scores, truth: NDArray[np.int64], labels: Sequence[str]) -> Qu
     )
 
 
-def margin(values: NDArray[np.bool_] | NDArray[np.int64]) -> float:
-    """Half of a 95% interval for the mean."""
-    return float(1.96 * values.std() / np.sqrt(len(values)))
+def margin(values: NDArray[np.bool_] | NDArray[np.int64], outcomes: Sequence[int] = (0, 0, 1, 1)) -> float:
+    """Half of a 95% interval for the mean. As in Agresti-Coull, four added `outcomes` keep a few like rows unsure."""
+    padded = np.concatenate([values, outcomes])
+    return float(1.96 * padded.std() / np.sqrt(len(padded)))
 
 
 def reliability(confidence: NDArray[np.float32], right: NDArray[np.bool_]) -> NDArray[np.float64]:

@@ -7,12 +7,11 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from sentiq_classifier.cascade import match_labels
 from sentiq_classifier.scorer import Scorer
 from sentiq_db.errors import DataError
 from sentiq_trainer.corpus import UNLABELLED, Corpus
 from sentiq_trainer.evaluation import score_rows
-from sentiq_trainer.labels import canonical
+from sentiq_trainer.labels import canonical, listed
 from sentiq_trainer.settings import Settings
 from sentiq_trainer.split import Split, split_rows, thin
 from sentiq_trainer.texts import Rows
@@ -37,34 +36,47 @@ class Examples:
 
 def prepare(corpus: Corpus, settings: Settings, teacher: Scorer | None = None, split: Split | None = None) -> Examples:
     """The rows of unlabelled files take part only if there is a teacher."""
-    taught, keys = (
-        np.arange(corpus.first_unlabelled if teacher else len(corpus.texts), len(corpus.texts)),
-        corpus.texts.keys,
-    )
-    own, labels = corpus.labelled, corpus.labels
-    if teacher:
-        names = [canonical(label) for label in teacher.labels]
-        labels = labels or tuple(sorted(names))
-        columns, taught = match_labels(labels, names), taught[~np.isin(keys[taught], keys[own])]
+    own, taught = corpus.labelled, np.empty(0, np.int64)
+    labels = corpus.labels or (tuple(sorted(map(canonical, teacher.labels))) if teacher else ())
     if len(labels) < 2:
         raise DataError(f"Every row is {labels[0]!r}. Training needs two classes or more; check --label-column.")
-    targets, classes = np.zeros((len(keys), len(labels)), np.float32), corpus.classes.copy()
+    targets, classes = np.zeros((len(corpus.texts), len(labels)), np.float32), corpus.classes.copy()
     targets[own, classes[own]] = 1
     if teacher:
+        columns, taught = _teacher_columns(labels, teacher), _rows_to_teach(corpus)
         targets[taught] = score_rows(teacher, corpus.texts, taught, "teacher").probabilities[:, columns]
         classes[taught] = targets[taught].argmax(axis=1)
     # Where there are true labels, only they are held out.
-    split = split or split_rows(own if len(own) else taught, keys, classes, settings.split, settings.seed)
-    train = np.union1d(split.train, taught) if len(own) else split.train
+    split = split or split_rows(own if len(own) else taught, corpus.texts.keys, classes, settings.split, settings.seed)
+    if len(own):
+        split = split._replace(train=np.union1d(split.train, taught))
     if settings.rows:
-        held = (thin(part, max(settings.rows // 10, 100), settings.seed) for part in split[1:])
-        split = Split(thin(train, settings.rows, settings.seed), *held)
-    else:
-        split = split._replace(train=train)
+        held = (thin(part, max(settings.rows // 10, 100), settings.seed) for part in (split.validation, split.test))
+        split = Split(thin(split.train, settings.rows, settings.seed), *held)
     log.info("{:,} rows to train on, {:,} to validate and {:,} to test.".format(*map(len, split)))
     corpus = replace(corpus, labels=labels, classes=classes)
-    weights = _balanced(corpus) if settings.balance else np.ones(len(keys), np.float32)
+    weights = _balanced(corpus) if settings.balance else np.ones(len(classes), np.float32)
     return Examples(corpus, split, targets, weights, taught, teacher.version if teacher else None)
+
+
+def _teacher_columns(labels: tuple[str, ...], teacher: Scorer) -> list[int]:
+    names = [canonical(label) for label in teacher.labels]
+    if sorted(names) != sorted(labels):
+        raise DataError(
+            f"The data's classes ({listed(labels)}) are not the teacher's ({listed(names)}). "
+            "Rename a class with --label-map LABEL=CLASS, or leave its rows out with --label-map LABEL=."
+        )
+    return [names.index(label) for label in labels]
+
+
+def _rows_to_teach(corpus: Corpus) -> Rows:
+    """Without copies of labelled texts, which may be held out."""
+    keys, rows = corpus.texts.keys, np.arange(corpus.first_unlabelled, len(corpus.texts))
+    new = rows[~np.isin(keys[rows], keys[corpus.labelled])]
+    if not len(new):
+        raise DataError("--teacher has nothing to label. Give --unlabelled reviews that are not in the labelled files.")
+    log.info(f"The teacher labels {len(new):,} rows.")
+    return new
 
 
 def _balanced(corpus: Corpus) -> NDArray[np.float32]:

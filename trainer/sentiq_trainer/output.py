@@ -31,7 +31,10 @@ def drafting(out: Path, overwrite: bool) -> Iterator[Draft]:
     out = out.resolve()
     _require_free(out, overwrite)
     root = out.with_name(f".{out.name}.partial")
-    root.mkdir(parents=True, exist_ok=True)
+    try:
+        root.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise ModelError(f"Cannot write in {out.parent}: {error.strerror}. Choose another --out.") from None
     with ExitStack() as stack:
         lock = os.open(root, os.O_RDONLY)
         stack.callback(os.close, lock)
@@ -57,10 +60,16 @@ def drafting(out: Path, overwrite: bool) -> Iterator[Draft]:
         shutil.rmtree(root)
 
 
+def _is_model(folder: Path) -> bool:
+    return (folder / CONFIG).is_file() and locate(folder) is not None
+
+
 def _require_free(out: Path, overwrite: bool) -> None:
+    if outer := next(filter(_is_model, out.parents), None):  # all that a folder holds counts towards its version
+        raise ModelError(f"{out} is inside the model {outer}, and would change it. Choose another --out.")
     if not out.exists() or (out.is_dir() and not any(out.iterdir())):
         return
-    if not (out / CONFIG).is_file() or not locate(out):
+    if not _is_model(out):
         raise ModelError(f"{out} exists and is not a sentiq model, so it is left alone. Choose another --out.")
     if not overwrite:
         raise ModelError(f"{out} already holds a model. Choose another --out, or replace it with --overwrite.")

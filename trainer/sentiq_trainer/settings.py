@@ -15,6 +15,17 @@ class Reading:
     top_rating: int | None = None
     label_map: dict[str, str] = field(default_factory=dict)  # an empty class leaves the label's rows out
 
+    @property
+    def label_options(self) -> list[str]:
+        """Those given that mean nothing without labels."""
+        given = {
+            "--label-column": self.label_column,
+            "--label-map": self.label_map,
+            "--ratings": self.ratings != "binary",
+            "--top-rating": self.top_rating,
+        }
+        return [option for option, value in given.items() if value]
+
 
 @dataclass(frozen=True)
 class Settings:

@@ -37,9 +37,12 @@ def cascade(
     reading: Reading,
 ) -> None:
     """Make a model that asks DEAR only where CHEAP is unsure. Rows that either was trained on are left out."""
-    from sentiq_trainer.cascade import PLOT, Budget, build_cascade
+    from sentiq_trainer.cascade import PLOT, build_cascade
+    from sentiq_trainer.tradeoff import Budget
 
     points = DEFAULT_LOSS if max_loss is None and max_share is None else max_loss
     budget = Budget(None if points is None else points / 100, 1 if max_share is None else max_share)
     tradeoff = build_cascade((cheap, dear), data, out, budget, reading, gpu=gpu, count=rows, overwrite=overwrite)
     click.echo(f"{tradeoff.summary()}\nThe model is in {out}, and its plot is {out / PLOT}.")
+    if not tradeoff.passed:
+        click.echo(f"The budget passes nothing on, so {cheap} alone gives the same labels. --max-share sets a share.")

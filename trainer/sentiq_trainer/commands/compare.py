@@ -20,9 +20,9 @@ def compare(
     a: str, b: str, data: Path, flips: int, as_json: bool, gpu: int | None, rows: int | None, reading: Reading
 ) -> None:
     """See what changing from model A to model B would do, on reviews with or without labels."""
-    from sentiq_trainer import judging
+    from sentiq_trainer import comparison
 
-    result = judging.compare((a, b), data, reading, gpu, rows, flips)
+    result = comparison.compare((a, b), data, reading, gpu, rows, flips)
     if as_json:
         print_json(result)
         return
@@ -34,6 +34,5 @@ def compare(
         gain, low, high = (100 * value for value in (result.accuracy_difference, *result.interval))
         click.echo(f"B's accuracy less A's: {gain:+.2f} points (95% interval {low:+.2f} to {high:+.2f}).")
     for flip in result.flips:
-        click.echo(
-            f"  {flip.a} -> {flip.b}{f' (labelled {flip.truth})' if flip.truth else ''}: {excerpt(flip.text, 80)}"
-        )
+        truth = f" (labelled {flip.truth})" if flip.truth else ""
+        click.echo(f"  {flip.a} -> {flip.b}{truth}: {excerpt(flip.text, 80)}")

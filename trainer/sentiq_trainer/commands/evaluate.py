@@ -18,12 +18,13 @@ def evaluate(
     model: str, data: tuple[Path, ...], as_json: bool, gpu: int | None, rows: int | None, reading: Reading
 ) -> None:
     """Measure a model on labelled reviews."""
-    from sentiq_trainer import judging
+    from sentiq_trainer import evaluation
 
-    quality = judging.evaluate(model, data, reading, gpu, rows)
+    quality = evaluation.evaluate(model, data, reading, gpu, rows)
     if as_json:
         print_json(quality)
         return
     click.echo(quality.summary())
     for label, figures in quality.classes.items():
-        click.echo(f"  {label}: {figures.rows:,} rows, precision {figures.precision:.1%}, recall {figures.recall:.1%}")
+        rates = f", precision {figures.precision:.1%}, recall {figures.recall:.1%}" if figures.rows else ""
+        click.echo(f"  {label}: {figures.rows:,} rows{rates}")

@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from sentiq_trainer.labels import canonical
 from sentiq_trainer.settings import Reading
 
 FILE = click.Path(path_type=Path, allow_dash=True)
@@ -20,11 +21,16 @@ out = click.option("--out", type=click.Path(path_type=Path), required=True, meta
 overwrite = click.option("--overwrite", is_flag=True, help="Replace the model that --out holds.")
 
 
-def _label_map(context: click.Context, option: click.Parameter, value: str | None) -> dict[str, str]:
-    pairs = [pair.partition("=") for pair in value.split(",")] if value else []
-    if not all(equals for _, equals, _ in pairs):
-        raise click.BadParameter("write LABEL=CLASS pairs, as in 0=negative,1=neutral,2=positive")
-    return {label: name for label, _, name in pairs}
+def _label_map(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+    classes: dict[str, str] = {}
+    for pair in (pair for value in values if value for pair in value.split(",")):
+        label, equals, name = (part.strip() for part in pair.partition("="))
+        if not label or not equals or "=" in name:
+            raise click.BadParameter("write LABEL=CLASS pairs, as in 0=negative,1=neutral,2=positive")
+        if canonical(label) in map(canonical, classes):
+            raise click.BadParameter(f"the label {label!r} stands twice; give it one class")
+        classes[label] = name
+    return classes
 
 
 _READING = (
@@ -32,7 +38,13 @@ _READING = (
         "--text-column", metavar="NAME", help="The reviews' column; A+B joins two. Found by name if not given."
     ),
     click.option("--label-column", metavar="NAME", help="The labels' or ratings' column. Found by name if not given."),
-    click.option("--label-map", metavar="A=B,...", callback=_label_map, help="Each label's class; A= leaves A out."),
+    click.option(
+        "--label-map",
+        metavar="A=B,...",
+        multiple=True,
+        callback=_label_map,
+        help="Each label's class; A= leaves A out.",
+    ),
     click.option(
         "--ratings",
         type=click.Choice(["binary", "neutral", "stars"]),
@@ -52,4 +64,7 @@ def reading(command: Callable[..., None]) -> Callable[..., None]:
     def bundled(**options: Any) -> None:
         command(reading=Reading(**{field.name: options.pop(field.name) for field in fields(Reading)}), **options)
 
-    return functools.reduce(lambda inner, option: option(inner), reversed(_READING), bundled)
+    decorated: Callable[..., None] = bundled
+    for option in reversed(_READING):
+        decorated = option(decorated)
+    return decorated

@@ -1,3 +1,4 @@
+import os
 from typing import Any
 
 import click
@@ -18,6 +19,8 @@ def predict(model: str, texts: tuple[str, ...], explained: bool, as_json: bool, 
     from sentiq_classifier.device import select_device
     from sentiq_trainer.explain import explain
 
+    if texts[0] == "-" or os.path.isfile(texts[0]):  # noqa: PTH113  (Path.is_file raises on a long text)
+        click.echo(f"{texts[0]} is taken as a review. To label a file: worker score FILE --model {model}", err=True)
     scorer = load(model, select_device(gpu))
     scores = scorer.score(texts)
     for text, row, decided in zip(texts, scores.probabilities, scores.decided.tolist(), strict=True):

@@ -2,9 +2,11 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from sentiq_trainer.commands import options
 from sentiq_trainer.commands.printing import excerpt
+from sentiq_trainer.labels import listed
 from sentiq_trainer.settings import Reading, Settings
 
 
@@ -34,7 +36,7 @@ def _shares(context: click.Context, option: click.Parameter, value: str) -> tupl
 @click.option("--batch-size", type=options.POSITIVE, metavar="N", help="Reviews a step, over all processes.")
 @click.option("--learning-rate", type=click.FloatRange(0, min_open=True), metavar="X", help="At its peak.")
 @click.option("--max-tokens", type=click.IntRange(8), metavar="N", help="Cut longer reviews to their head and tail.")
-@click.option("--base", metavar="NAME", help=f"The encoder to fine-tune.  [default: {Settings.base}]")
+@click.option("--base", default=Settings.base, metavar="NAME", help="The encoder to fine-tune.")
 @click.option(
     "--freeze", type=click.IntRange(0), metavar="N", help="Keep the encoder's embeddings and lowest N layers."
 )
@@ -53,20 +55,15 @@ def train(
     **chosen: Any,
 ) -> None:
     """Train a model on labelled or star-rated reviews. The same command again resumes an interrupted run."""
-    arch = chosen["arch"]
-    for wrong, message in (
-        (bool(teacher) != bool(unlabelled), "--teacher and --unlabelled go together."),
-        (not data and not teacher, "Give files of labelled reviews, or --teacher and --unlabelled."),
-        (arch != "encoder" and (chosen["base"] or chosen["freeze"]), "--base and --freeze need --arch encoder."),
-        (arch == "encoder" and chosen["preset"] != "default", "Only transformer and mlp have a reference preset."),
-        (arch == "mlp" and chosen["max_tokens"], "The MLP reads whole reviews: leave out --max-tokens."),
-    ):
-        if wrong:
-            raise click.UsageError(message)
+    settings = Settings(**chosen)
+    if bool(teacher) != bool(unlabelled):
+        raise click.UsageError("--teacher and --unlabelled go together.")
+    if not data and not teacher:
+        raise click.UsageError("Give files of labelled reviews, or --teacher and --unlabelled.")
+    _refuse_idle_options(settings)
     from sentiq_trainer import train as training
     from sentiq_trainer.report.page import PAGE
 
-    settings = Settings(base=chosen.pop("base") or Settings.base, **chosen)
     outcome = training.train(
         data, out, settings, reading, gpu=gpu, teacher=teacher, unlabelled=unlabelled, overwrite=overwrite, pdf=pdf
     )
@@ -76,4 +73,17 @@ def train(
                 verdict = f"{'right' if right else 'wrong'}, {excerpt(sample.answer)} at {sample.confidence:.2f}"
                 click.echo(f"  {verdict}: {excerpt(sample.text, 80)}", err=True)
         click.echo(f"{outcome.quality.summary()}\nThose are {outcome.judged_on}.")
+        if missed := [label for label, each in outcome.quality.classes.items() if each.rows and not each.recall]:
+            remedy = "more rows" if settings.balance else "more rows or --balance"
+            click.echo(f"It finds no row of: {listed(missed)}. Try {remedy}, or merge a class with --label-map.")
         click.echo(f"The model is in {out.resolve()}, with its report, {PAGE}.")
+
+
+def _refuse_idle_options(settings: Settings) -> None:
+    base_given = click.get_current_context().get_parameter_source("base") != ParameterSource.DEFAULT
+    if settings.arch != "encoder" and (base_given or settings.freeze is not None):
+        raise click.UsageError("--base and --freeze need --arch encoder.")
+    if settings.arch == "encoder" and settings.preset != "default":
+        raise click.UsageError("Only transformer and mlp have a reference preset.")
+    if settings.arch == "mlp" and settings.max_tokens:
+        raise click.UsageError("The MLP reads whole reviews: leave out --max-tokens.")

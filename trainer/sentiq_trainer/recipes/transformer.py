@@ -6,6 +6,7 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from sentiq_classifier.config import REFERENCE_TRANSFORMER, TransformerConfig
+from sentiq_classifier.errors import ModelError
 from sentiq_classifier.mlp import Mlp
 from sentiq_classifier.network import Encoded
 from sentiq_classifier.tokenizer import Tokenizer
@@ -72,7 +73,10 @@ def transformer_lesson(
 
 def reference_transformer_lesson(examples: Examples, settings: Settings, team: Team) -> Lesson:
     texts, tokenizer = examples.corpus.texts, Tokenizer(settings.language)
-    config = replace(REFERENCE_TRANSFORMER, max_tokens=min(settings.max_tokens or 1000, 1000))
+    positions = REFERENCE_TRANSFORMER.window
+    if settings.max_tokens and settings.max_tokens > positions:
+        raise ModelError(f"The reference Transformer has {positions} positions, so --max-tokens can be no more.")
+    config = replace(REFERENCE_TRANSFORMER, max_tokens=settings.max_tokens or positions)
     words = choose_words((texts[rows] for rows in chunks(examples.split.train)), tokenizer)
     model = Transformer(config, tokenizer, words, np.empty(0, np.uint32), len(examples.corpus.labels))
     return Lesson(
