@@ -67,6 +67,17 @@ def test_writers_of_the_same_keys_in_opposite_orders_do_not_deadlock(db_url):
             assert connection.execute(sa.select(schema.rejects)).all() == []
 
 
+def test_a_known_review_in_a_large_batch_of_new_ones_is_still_compared(db_url):
+    with LabelStore(db_url) as store:
+        for first in (0, 300):
+            store.write([changes([str(id) for id in range(first, first + 300)], 5)])
+        (written,) = store.write([changes([str(id) for id in range(599, 899)], 4)])
+        with store.connect() as connection:
+            revisions = dict(connection.execute(sa.select(schema.labels.c["review_id", "revision"])).all())
+    assert written.unlabelled == [0]
+    assert revisions == {str(id): 5 if id < 600 else 4 for id in range(899)}
+
+
 def test_a_delete_and_a_first_insert_at_the_same_moment_leave_no_label(postgres_url):
     with LabelStore(postgres_url) as store, ThreadPoolExecutor(2) as pool:
         for turn in range(30):

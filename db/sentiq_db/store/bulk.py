@@ -55,28 +55,38 @@ class Bulk:
 
         Until the commit nobody else can seize these keys, so a label's row is the lock on its review in every table.
         """
-        ids = columns["review_id"]
+        ids, recent = columns["review_id"], self.connection.info
+        # A failed attempt is wasted, so one is made only while the large batches have been new throughout.
+        if len(ids) >= LARGE and recent.get("all new") and self._insert_if_all_new(shared, columns):
+            return []
         if self.sqlite:
             stored = self.read(labels, ids, kind)
             if len(stored) < len(ids):
                 self._insert_sqlite(labels, shared, columns, "NOTHING")
-            return stored
-        # A failed COPY is wasted, so it is tried only while the large batches have been new throughout.
-        large, recent = len(ids) >= LARGE, self.connection.info
-        if (
-            large
-            and recent.get("all new")
-            and try_copy(self.connection, labels, {"dataset": self.dataset, **shared}, columns)
-        ):
-            return []
-        # An update that changes no row still locks it.
+        else:
+            stored = self.read(labels, self._insert_or_lock(shared, columns), kind)
+        if len(ids) >= LARGE:
+            recent["all new"] = not stored
+        return stored
+
+    def _insert_if_all_new(self, shared: Mapping[str, Any], columns: Columns) -> bool:
+        if not self.sqlite:
+            return try_copy(self.connection, labels, {"dataset": self.dataset, **shared}, columns)
+        # A new row's rowid is above all others. Undoing by that spares a savepoint's copy of each page.
+        last = self.connection.exec_driver_sql("SELECT coalesce(max(rowid), 0) FROM labels").scalar()
+        all_new = self._insert_sqlite(labels, shared, columns, "NOTHING") == len(columns["review_id"])
+        if not all_new:
+            self.connection.exec_driver_sql("DELETE FROM labels WHERE rowid > ?", (last,))
+        return all_new
+
+    def _insert_or_lock(self, shared: Mapping[str, Any], columns: Columns) -> list[str]:
+        """On PostgreSQL. Returns the ids that were there already: an update that changes no row still locks it."""
+        ids = columns["review_id"]
         insert, values = self._insert_postgres(labels, shared, columns, "UPDATE SET label = '' WHERE false")
         count = f"CASE WHEN count(*) < {len(ids)} THEN coalesce(json_agg(review_id), '[]') END"
         statement = f"WITH new AS ({insert} RETURNING review_id) SELECT {count} FROM new"
         new = self.connection.exec_driver_sql(statement, values).scalar()
-        if large:
-            recent["all new"] = new is None
-        return [] if new is None else self.read(labels, list(set(ids).difference(new)), kind)
+        return [] if new is None else list(set(ids).difference(new))
 
     def _for_ids(self, verb: str, table: sa.Table, ids: Sequence[str]) -> sa.CursorResult[Any]:
         among = "IN (SELECT value FROM json_each(:ids))"
@@ -93,8 +103,9 @@ class Bulk:
         first = sa.select(table.c.review_id).where(table.c.dataset == self.dataset).order_by(table.c.review_id).limit(1)
         return self.connection.scalar(first) is not None
 
-    def _insert_sqlite(self, table: sa.Table, shared: Mapping[str, Any], columns: Columns, action: str) -> None:
-        width, count, start = len(columns), len(columns["review_id"]), 0
+    def _insert_sqlite(self, table: sa.Table, shared: Mapping[str, Any], columns: Columns, action: str) -> int:
+        """Returns how many rows it wrote."""
+        width, count, start, written = len(columns), len(columns["review_id"]), 0, 0
         cells: list[Any] = [None] * (width * count)
         for place, column in enumerate(columns.values()):
             cells[place::width] = column
@@ -103,8 +114,11 @@ class Bulk:
             rows = min(1024, 1 << (count - start).bit_length() - 1)
             source = f"SELECT {'?, ' * (1 + len(shared))} * FROM (VALUES {_placeholders(width, rows)}) WHERE true"
             values = (self.dataset, *shared.values(), *cells[start * width : (start + rows) * width])
-            self.connection.exec_driver_sql(_insert(table, [*shared, *columns], source, action), values)
+            written += self.connection.exec_driver_sql(
+                _insert(table, [*shared, *columns], source, action), values
+            ).rowcount
             start += rows
+        return written
 
     def _insert_postgres(
         self, table: sa.Table, shared: Mapping[str, Any], columns: Columns, action: str
