@@ -29,7 +29,7 @@ class Commands(click.Group):
 @click.version_option(package_name="sentiq")
 def main() -> None:
     """Score reviews through Redis into SQL."""
-    gc.set_threshold(100_000)  # full collections while torch loads, or rows are paged, cost up to a third of the time
+    gc.set_threshold(100_000)  # full collections while rows are paged cost up to a third of the time
 
 
 for command in (

@@ -13,10 +13,12 @@ from sentiq_db.records import text_hash
 MAX_TEXT = 1_000_000  # characters
 MAX_ID = 512  # with the dataset's name, the longest key fits a PostgreSQL index
 MAX_REVISION = 2**63 - 1
+MAX_RATING = 1000.0
 MAX_DETAIL = 500
 REASONS = ("no_text", "bad_text", "text_too_long", "bad_id", "bad_revision", "revision_clash", "bad_record", "other")
 
 UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_NUMBERS = float, int, Real  # Real alone would do, but takes ten times as long to check
 
 
 class Entry(msgspec.Struct, gc=False, omit_defaults=True, forbid_unknown_fields=True):
@@ -47,7 +49,7 @@ def screen(entry: Entry, place: int) -> Entry:
     if not text or text.isspace():
         return _reject(entry, "no_text", "The text is missing or blank.")
     if rating is not None:
-        entry.rating = float(rating) if isinstance(rating, float | int | Real) and 0 <= rating <= 1000 else None
+        entry.rating = float(rating) if isinstance(rating, _NUMBERS) and 0.0 <= rating <= MAX_RATING else None
     return entry
 
 

@@ -1,13 +1,28 @@
 """From --model, --fallback, --gpu and --threads to a warm scorer."""
 
+import gc
 import logging
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from sentiq_classifier.scorer import Scorer
 
 log = logging.getLogger(__name__)
 
 
+@contextmanager
+def _kept_for_good() -> Iterator[None]:
+    """The objects of torch and spaCy never die, so no collection need walk them: now, later or at the exit."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+@_kept_for_good()
 def open_scorer(model: str, fallback: str | None, gpu: int | None, threads: int | None) -> tuple[Scorer, str]:
     """Returns the scorer and its device. Without a `fallback`, the shipped MLP is used if it can stand in."""
     # Read when torch loads. Its idle threads would otherwise spin, and take the cores from claiming and committing.

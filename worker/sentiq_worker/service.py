@@ -1,6 +1,5 @@
 """`worker run`: a worker with its endpoints, metrics, watchdog and signals."""
 
-import gc
 import logging
 import math
 import signal
@@ -67,7 +66,6 @@ def serve(settings: Settings) -> None:
         with _open_store(settings.db, wait=not settings.burst) as store:
             worker = BatchWorker(Pipeline(broker, scorer, store, vitals, metrics.record, watchdog.watch), device, port)
             worker.stop_on_signals()
-            gc.freeze()  # or each full collection would walk torch's and spaCy's objects again
             log.info("Taking queue %s on %s into %s.", link.queue, link.name, store.name)
             worker.work(until=lambda: settings.burst)
         log.info("Stopped after %d jobs.", broker.settled["finish"])

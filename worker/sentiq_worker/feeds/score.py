@@ -1,6 +1,5 @@
 """`worker score`: the client and the worker in one process, on an in-process Redis."""
 
-import gc
 from bisect import bisect_right
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
@@ -42,7 +41,6 @@ def score_files(files: Sequence[ReviewFile], db: str, load: Callable[[], Scorer]
         scorer = load()
         connection = stack.enter_context(fakeredis.FakeRedis(server=fakeredis.FakeServer()))
         run.advance = stack.enter_context(progress("Scored")).update
-        gc.freeze()  # or each full collection, and the exit, would walk torch's and spaCy's objects again
         with ThreadPoolExecutor(1, "read") as reader:
             reading = reader.submit(run.feed, Client(connection), files)
             try:
