@@ -97,31 +97,42 @@ def test_drain_raises_and_leaves_the_jobs_queued(fake, monkeypatch):
     assert (fake.status().lanes["live"].waiting, fake.status().retries) == (1, 0)
 
 
-def test_rolling_between_two_models_ten_times_under_load(production):
-    """Each model marks the rows that it scores in a way of its own: one is a cascade."""
-    done, models = Event(), itertools.cycle(["keywords-plain", "keywords-cascade"])
+def test_rolling_between_two_models_ten_times_under_load(production, tiny_mlp, tiny_transformer):
+    done, folders, text = Event(), itertools.cycle([tiny_mlp, tiny_transformer]), "good, but boring"
 
     def load():
         sent = 0
-        while not done.wait(0.01):
-            sent += production.send(*(f"good {id}" for id in range(sent, sent + 20))).reviews
+        while not done.wait(0.05):
+            sent += production.send(**{str(id): text for id in range(sent, sent + 20)}).reviews
         return sent
+
+    def start():
+        worker = production.start(f"--model={next(folders)}", "--fallback=none", LEASE="10").ready()
+        wait_for(lambda: worker.metric("labels_total"))
+        return worker
 
     with ThreadPoolExecutor() as pool:
         sending = pool.submit(load)
         try:
-            old = production.start(f"--model={next(models)}", LEASE="10").ready()
+            old = start()
             for _ in range(10):
-                new = production.start(f"--model={next(models)}", LEASE="10").ready()
-                wait_for(lambda new=new: new.metric("labels_total"))
+                new = start()
                 assert old.stop() == 0
                 old = new
         finally:
             done.set()
     production.await_empty()
     assert len(production.labels()) == sending.result()
-    assert set(rows(production).values()) == {("keywords-plain", "main", False), ("keywords-cascade", "cheap", False)}
     assert (production.status().retries, production.status().failed) == (0, [])
+    # The two differ in how sure they are, so a row's confidence shows which one really scored it.
+    own = {
+        each.version: each.score([text]).confidence[0]
+        for each in map(sentiq_classifier.load, (tiny_mlp, tiny_transformer))
+    }
+    assert max(own.values()) - min(own.values()) > 1e-3
+    stored = production.query("SELECT DISTINCT model, confidence FROM labels")
+    assert {model for model, _ in stored} == own.keys()
+    assert all(confidence == pytest.approx(own[model], abs=1e-5) for model, confidence in stored)
 
 
 def test_running_out_of_gpu_memory_halves_the_batch_once_and_for_all(fake, tiny_mlp):
