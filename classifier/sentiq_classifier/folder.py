@@ -1,5 +1,6 @@
 """Reading and writing model folders. docs/models.md gives the layout."""
 
+from difflib import get_close_matches
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -30,6 +31,9 @@ def locate(model: str | PathLike[str]) -> Path | None:
     if not isinstance(model, str) or folder.exists() or model.startswith(("/", ".", "~")) or len(folder.parts) > 2:
         cause = f"holds no {CONFIG}" if folder.is_dir() else "is not a folder"
         raise ModelError(f"{model} {cause}. Give the folder that `trainer train --out` wrote, 'transformer' or 'mlp'.")
+    # A slip of the pen need not wait for the hub's answer.
+    if "/" not in model and (meant := get_close_matches(model.lower(), SHIPPED_NAMES, cutoff=0.65)):
+        raise ModelError(f"There is no model {model!r}. For the shipped one, write {meant[0]}.")
     return None
 
 

@@ -4,6 +4,7 @@ import shutil
 import pytest
 
 from sentiq_classifier import ModelError, load
+from sentiq_classifier.folder import locate
 
 
 @pytest.fixture
@@ -43,3 +44,10 @@ def test_a_newer_format_asks_for_an_upgrade(folder):
 def test_a_wrong_path_is_not_looked_up_online(name):
     with pytest.raises(ModelError, match="is not a folder"):
         load(name)
+
+
+@pytest.mark.parametrize(("typed", "meant"), [("transfomer", "transformer"), ("MLP", "mlp"), ("mpl", "mlp")])
+def test_a_mistyped_shipped_name_is_not_sent_to_the_hub(typed, meant):
+    with pytest.raises(ModelError, match=f"write {meant}"):
+        locate(typed)
+    assert locate(f"someone/{typed}") is locate("bert-base-uncased") is None
