@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
+from benchmarks.gpu_trials import trials
 from benchmarks.harness import Line, Options, Side, rate
 from benchmarks.torch_peers import Plain, as_they_arrive, by_length
 from sentiq_classifier.accelerate import accelerate
@@ -55,7 +56,12 @@ def _compare_one(name, network, config, texts, device) -> Iterator[Line]:
     scorer, encoded = accelerate(network, config, name, device), network.encode(texts)
     same = f"{(scorer.score(texts[:2000]).classes == expected).mean():.2%} of labels as on the CPU"
     slices = [network.encode(texts[start : start + 1500]) for start in range(0, len(texts), 1500)]
-    ours = side("", lambda: torch.cat(list(map(network, slices))).cpu(), torch.float16)
+    logits = []
+
+    def from_ids() -> None:
+        logits.append(torch.cat(list(map(network, slices))).cpu())
+
+    ours = side("the shipped path", from_ids, torch.float16)
     batches = by_length(encoded.inputs, token_budget(device, network.config.width))
     sorted_bf16 = side("plain bf16, sorted", plainly(batches), torch.bfloat16)
     yield Line(f"GPU, {name}, from token ids", ours, sorted_bf16, 2, same)
@@ -64,3 +70,12 @@ def _compare_one(name, network, config, texts, device) -> Iterator[Line]:
         with sdpa_kernel(SDPBackend.MATH):
             loop = side("padded fp32 loop", plainly(as_they_arrive(encoded.inputs)))
         yield Line(f"GPU, {name}, from token ids", ours, loop, 20)
+    for trial, applied in trials(network):
+        try:
+            with applied:
+                tried = side("", from_ids, torch.float16)
+        except Exception as error:  # one that this GPU or torch cannot run must not cost the others' figures
+            print(f"{name} with {trial} failed: {error!r:.500}", file=sys.stderr)
+            continue
+        apart = f"logits within {(logits[-1] - logits[0]).abs().max():.2g} of the shipped path's"
+        yield Line(f"GPU, {name}, from token ids, {trial}", tried, ours, note=apart)

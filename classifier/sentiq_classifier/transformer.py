@@ -49,7 +49,10 @@ class Block(nn.Module):
     def forward(self, x: torch.Tensor, bias: torch.Tensor) -> torch.Tensor:
         query, key, value = self.attend(x).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
         mixed = functional.scaled_dot_product_attention(query, key, value, bias)  # [rows, heads, tokens, head width]
-        x = self.norm(x + self.dropout(mixed.transpose(1, 2).flatten(2)))
+        return self.absorb(x, mixed.transpose(1, 2).flatten(2))
+
+    def absorb(self, x: torch.Tensor, attended: torch.Tensor) -> torch.Tensor:
+        x = self.norm(x + self.dropout(attended))
         output: torch.Tensor = self.norm(x + self.dropout(self.narrow(torch.relu(self.widen(x)))))
         return output
 
@@ -130,7 +133,7 @@ class Transformer(Network[Passage]):
         return x + self.inform(features) if self.inform else x
 
     def read(self, x: torch.Tensor, real: torch.Tensor) -> torch.Tensor:
-        """[rows, tokens, width] -> [rows, 1 + labels]: the tokens' weights, and their weighted logits, summed."""
+        """[rows, tokens, width] -> [rows, 1 + labels]: the tokens' votes, summed."""
         x = x + self.positions[: x.shape[1]]
         bias = torch.where(real, 0.0, -math.inf)[:, None, None, :]
         if self.config.prefers_near:
@@ -138,8 +141,12 @@ class Transformer(Network[Passage]):
             bias = bias - self.slopes[:, None, None] * (steps[:, None] - steps).abs()
         for block in self.blocks:
             x = block(x, bias)
+        return self.votes(x, real).sum(dim=1)
+
+    def votes(self, x: torch.Tensor, real: torch.Tensor) -> torch.Tensor:
+        """Each token's weight, then its weighted logits."""
         weights = real[..., None] * (self.gate(x).float().exp() if self.gate else 1.0)
-        return torch.cat([weights, weights * self.head(x)], dim=-1).sum(dim=1)
+        return torch.cat([weights, weights * self.head(x)], dim=-1)
 
     def save(self, folder: Path) -> None:
         state = self.state_dict() | {"ngram_evidence": self.ngram_evidence}
