@@ -8,6 +8,9 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -43,8 +46,12 @@ class Line:
 
 def measure(name: str, run: Callable[..., float], *args: object, cores: int | None = None) -> Side:
     """`run` is a module-level function that returns its own rate, so that it can leave set-up out."""
+    return Side(name, *isolated(_run, run, args, cores=cores))
+
+
+def isolated(run: Callable[..., Result], *args: object, cores: int | None = None) -> Result:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _confine, (cores,)) as pool:
-        return Side(name, *pool.submit(_run, run, args).result())
+        return pool.submit(run, *args).result()
 
 
 def rate(count: int, work: Callable[[], object]) -> float:

@@ -4,17 +4,19 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks import scoring
-from benchmarks.harness import Line, Options, measure, rate
+from benchmarks.harness import Line, Options, isolated, measure, rate
+from benchmarks.matrix_limit import against_limit
 from benchmarks.reviews import stream
 
 
 def lines(options: Options) -> Iterator[Line]:
     folder, rows = options.scratch / "reference", options.rows or 512
-    measure("", write_model, options.data, folder)
+    isolated(write_model, options.data, folder)
     work = options.data, "long", rows
     ours = measure("", scoring.ours, folder, *work, cores=1)
     onnx = measure("ONNX Runtime", scoring.plain, folder, *work, True, cores=1)
     yield Line("score, reference Transformer, long", ours, onnx, 2, "the peer starts from token ids")
+    yield against_limit("score, reference Transformer, long", ours, folder, *work)
     loop = measure("padded loop", padded_loop, folder, options.data, min(rows, 256), cores=1)
     yield Line("score, reference Transformer, long", ours, loop, 15)
     ours, loop = (measure("padded loop", epoch, options.data, min(rows, 192), plainly) for plainly in (False, True))
@@ -33,7 +35,7 @@ def set_up(data: Path, rows: int | None = None):
     return lesson, prepare(corpus, Settings(rows=rows)), Team()
 
 
-def write_model(data: Path, folder: Path) -> float:
+def write_model(data: Path, folder: Path) -> None:
     """With its full vocabulary, and its first weights: training them would not change the time."""
     from sentiq_classifier.config import ModelConfig
     from sentiq_classifier.folder import write_config
@@ -42,7 +44,6 @@ def write_model(data: Path, folder: Path) -> float:
     folder.mkdir(exist_ok=True)
     lesson.network.save(folder)
     write_config(folder, ModelConfig(labels=examples.corpus.labels, language="en", network=lesson.config))
-    return 0
 
 
 def padded_loop(folder: Path, data: Path, rows: int) -> float:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from benchmarks import fasttext_peer
 from benchmarks.harness import Line, Options, Side, measure, rate
+from benchmarks.matrix_limit import against_limit
 from benchmarks.reviews import stream
 
 BATCH = 256
@@ -26,6 +27,7 @@ def lines(options: Options) -> Iterator[Line]:
             scored = measure("", ours, "transformer", *work, cores=1)
             for peer in plain_peers("transformer", *work):
                 yield Line(f"score, Transformer, {length}", scored, peer, 2, "the peer starts from token ids")
+            yield against_limit(f"score, Transformer, {length}", scored, "transformer", *work)
 
 
 def plain_peers(model: str | Path, *work) -> list[Side]:

@@ -38,7 +38,7 @@ class FusedReader:
     """Takes the place of `Transformer.read_padded`."""
 
     def __init__(self, model: Transformer) -> None:
-        self._plan, self._columns = _plan(model), 1 + model.head.out_features
+        self.plan, self._columns = _plan(model), 1 + model.head.out_features
         self._threads = ThreadPoolExecutor(thread_name_prefix="sentiq-model")
 
     def __call__(self, encoded: Encoded[Passage]) -> torch.Tensor:
@@ -47,9 +47,9 @@ class FusedReader:
         order = np.argsort(-windows.lengths.astype(np.int16), kind="stable")
 
         def read(share: NDArray[np.intp]) -> int:
-            return _read(self._plan, ids, features, windows.starts, windows.lengths, share.copy(), sums)
+            return _read(self.plan, ids, features, windows.starts, windows.lengths, share.copy(), sums)
 
-        threads = min(torch.get_num_threads(), 1 + len(ids) * self._plan.width // (32 * _TOKENS_A_THREAD))
+        threads = min(torch.get_num_threads(), 1 + len(ids) * self.plan.width // (32 * _TOKENS_A_THREAD))
         others = self._threads.map(read, [order[thread::threads] for thread in range(1, threads)])
         encoded.padding += read(order[::threads]) + sum(others)
         return torch.from_numpy(sums)
