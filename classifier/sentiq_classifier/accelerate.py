@@ -1,6 +1,5 @@
 """Picks the fastest way to run a network that still agrees with plain fp32 torch on the CPU."""
 
-import copy
 import logging
 from collections.abc import Iterator
 from typing import Any
@@ -13,6 +12,7 @@ from sentiq_classifier.encoder import Encoder
 from sentiq_classifier.errors import ModelError
 from sentiq_classifier.fused import FusedReader
 from sentiq_classifier.network import Network
+from sentiq_classifier.packed import can_pack, in_bf16
 from sentiq_classifier.quantized import QuantizedEncoder
 from sentiq_classifier.runner import Runner
 from sentiq_classifier.transformer import Transformer
@@ -53,7 +53,8 @@ def accelerate(network: Network[Any], config: ModelConfig, version: str, device:
 
 
 def has_fast_bf16() -> bool:
-    return bool(torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported())
+    allowed = torch.backends.cpu.get_cpu_capability() == "AVX512"  # ATEN_CPU_CAPABILITY can rule it out
+    return allowed and bool(torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported())
 
 
 def _candidates(network: Network[Any], device: torch.device) -> Iterator[tuple[str, Network[Any], bool, float]]:
@@ -65,7 +66,9 @@ def _candidates(network: Network[Any], device: torch.device) -> Iterator[tuple[s
         yield "fused fp32", network, False, EXACT
         network.read_windows = network.read_padded
     elif isinstance(network, Encoder) and has_fast_bf16():
-        yield "bf16", copy.deepcopy(network).bfloat16(), False, ROUNDED
+        if can_pack():
+            yield "packed bf16", in_bf16(network, packed=True), False, ROUNDED
+        yield "bf16", in_bf16(network, packed=False), False, ROUNDED
     elif isinstance(network, Encoder) and QuantizedEncoder.is_supported():
         yield "int8", QuantizedEncoder(network), False, ROUNDED
     yield "fp32", network, False, EXACT

@@ -32,6 +32,13 @@ def pack(lengths: NDArray[np.int64], budget: int) -> Iterator[NDArray[np.intp]]:
         done += rows
 
 
+def round_up(lengths: NDArray[np.int64]) -> NDArray[np.int64]:
+    """To one of 16 lengths between each power of two and the next."""
+    step = 1 << np.maximum(np.frexp(lengths)[1] - 5, 0)
+    rounded: NDArray[np.int64] = -(-lengths // step) * step
+    return rounded
+
+
 def pad(starts: torch.Tensor, lengths: torch.Tensor, longest: int) -> tuple[torch.Tensor, torch.Tensor]:
     """[rows, longest] each: where to read a flat array of tokens, and which of those places are real."""
     steps = torch.arange(longest, device=starts.device)

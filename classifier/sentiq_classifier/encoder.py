@@ -11,7 +11,7 @@ import xxhash
 from numpy.typing import NDArray
 from torch import nn
 
-from sentiq_classifier.batching import head_and_tail, pack, pad, token_budget
+from sentiq_classifier.batching import head_and_tail, pack, pad, round_up, token_budget
 from sentiq_classifier.device import upload
 from sentiq_classifier.errors import ModelError
 from sentiq_classifier.network import Encoded, Network
@@ -52,10 +52,12 @@ class Encoder(Network[TokenIds]):
     def forward(self, encoded: Encoded[TokenIds]) -> torch.Tensor:
         ids, starts, lengths = (upload(array, self.device) for array in (*encoded.inputs, encoded.tokens))
         filler = self.model.config.pad_token_id
-        budget = 0 if filler is None else token_budget(self.device, self.model.config.hidden_size // 2)
+        budget = 0 if filler is None else token_budget(self.device, self.model.config.hidden_size)
+        # The CPU's kernels are compiled, and kept, for each shape.
+        padded = encoded.tokens if filler is None else np.minimum(round_up(encoded.tokens), self.max_tokens)
         logits = torch.zeros(len(lengths), len(self.labels), device=self.device)
-        for batch in pack(encoded.tokens, budget):
-            rows, longest = upload(batch, self.device), int(encoded.tokens[batch[0]])
+        for batch in pack(padded, budget):
+            rows, longest = upload(batch, self.device), int(padded[batch[0]])
             places, real = pad(starts[rows], lengths[rows], longest)
             inputs = ids[places].masked_fill(~real, filler or 0)
             logits[rows] = self.model(input_ids=inputs, attention_mask=real.long()).logits.float()

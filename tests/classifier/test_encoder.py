@@ -8,6 +8,7 @@ import transformers
 
 from sentiq_classifier import ModelError, accelerate, load
 from sentiq_classifier.encoder import Encoder
+from sentiq_classifier.packed import can_pack, in_bf16
 from sentiq_classifier.quantized import QuantizedEncoder
 from tests import toy
 
@@ -33,11 +34,36 @@ def test_a_foreign_model_answers_as_its_pipeline_does(foreign, monkeypatch, capl
     caplog.set_level("INFO")
     monkeypatch.setattr(accelerate, "has_fast_bf16", lambda: precision == "bf16")
     monkeypatch.setattr(QuantizedEncoder, "is_supported", lambda: precision == "int8")
+    monkeypatch.setattr(accelerate, "can_pack", lambda: False)
     scorer, expected = load(foreign), transformers.pipeline("text-classification", str(foreign), device="cpu")(TEXTS)
     scores = scorer.score(TEXTS)
     assert f"runs on cpu ({precision})" in caplog.text
     assert [scorer.labels[index] for index in scores.classes] == [answer["label"] for answer in expected]
     np.testing.assert_allclose(scores.confidence, [answer["score"] for answer in expected], atol=tolerance)
+
+
+@pytest.mark.skipif(not can_pack(), reason="torch has no bf16 kernel for this CPU")
+@pytest.mark.parametrize("kind", ["bert", "distilbert", "roberta", "xlm-roberta", "modernbert"])
+@torch.no_grad()
+def test_packing_changes_no_answer_whichever_tokens_the_head_reads(foreign, kind):
+    shape = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 64}
+    config = transformers.AutoConfig.for_model(kind, vocab_size=200, pad_token_id=0, initializer_range=0.2, **shape)
+    config.classifier_pooling = "mean"  # only ModernBERT has the choice
+    torch.manual_seed(0)
+    transformers.AutoModelForSequenceClassification.from_config(config).save_pretrained(foreign)
+    exact = Encoder(str(foreign)).eval()
+    encoded = exact.encode(TEXTS)
+    expected = exact(encoded)
+    assert (in_bf16(exact, packed=True)(encoded) - expected).abs().mean() < expected.std(dim=0).mean() / 10
+
+
+def test_lengths_are_rounded_up_within_the_models_positions(foreign):
+    transformers.BertForSequenceClassification(
+        transformers.AutoConfig.from_pretrained(foreign, max_position_embeddings=69)
+    ).save_pretrained(foreign)
+    transformers.AutoTokenizer.from_pretrained(foreign, model_max_length=69).save_pretrained(foreign)
+    scorer = load(foreign)
+    assert [scorer.score(["great " * (tokens - 2)]).padding for tokens in (32, 33, 65, 69, 500)] == [0, 1, 3, 0, 0]
 
 
 @pytest.mark.skipif(not QuantizedEncoder.is_supported(), reason="torch has no int8 kernel for this CPU")
