@@ -74,7 +74,7 @@ def epoch(data: Path, rows: int, plainly: bool) -> float:
         return rate(rows, Loop(lesson, examples, team, seed=0).train_epoch)
 
     def loop() -> None:
-        model, (optimizer,) = Plain(lesson.network).train(), lesson.optimizers
+        model, optimizer = Plain(lesson.network).train(), lesson.optimizer
         for batch, truth in zip(
             as_they_arrive(passage), torch.from_numpy(examples.targets[train]).split(64), strict=True
         ):

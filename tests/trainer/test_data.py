@@ -1,7 +1,5 @@
 import numpy as np
 import openpyxl
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -77,19 +75,14 @@ def test_an_option_need_apply_to_only_one_file(tmp_path):
 
 
 def test_a_sheet_and_an_encoding_apply_to_their_own_kinds_of_file(tmp_path):
-    book, text, parquet = tmp_path / "a.xlsx", tmp_path / "b.csv", tmp_path / "c.parquet"
+    book, text = tmp_path / "a.xlsx", tmp_path / "b.csv"
     workbook = openpyxl.Workbook()
     for row in (("text", "label"), ("so good", "pos"), ("so bad", "neg")):
         workbook.active.append(row)
     workbook.save(book)
     text.write_text("text,label\ntrès bon,pos\n", encoding="cp850")
-    pq.write_table(pa.table({"text": ["so good"], "label": ["pos"]}), parquet)
     corpus = read_corpus([book, text], Reading(sheet="Sheet", encoding="cp850"))
     assert corpus.texts[corpus.labelled] == ["so good", "so bad", "très bon"]
-    with pytest.raises(DataError, match="--encoding has no effect"):
-        read_corpus([book, parquet], Reading(encoding="cp850"))
-    with pytest.raises(DataError, match="--sheet has no effect"):
-        read_corpus([text, parquet], Reading(sheet="Sheet", encoding="cp850"))
 
 
 def test_a_stray_rating_does_not_change_the_scale(tmp_path):

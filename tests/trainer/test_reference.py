@@ -50,7 +50,7 @@ def test_the_transformer_is_as_specified(lesson, model):
         *[(512,), (512,), (2, 512), (2,)],  # one LayerNorm, and no output projection
     ]
     assert (model.positions.shape, model.blocks[0].dropout.p) == ((1000, 512), 0.2)
-    (optimizer,) = lesson.optimizers
+    optimizer = lesson.optimizer
     assert (type(optimizer), optimizer.defaults["lr"], optimizer.defaults["momentum"]) == (torch.optim.SGD, 0.01, 0)
     assert (lesson.batch_size, lesson.epochs, lesson.schedule(0.7), lesson.clip) == (64, 5, 1, None)
 

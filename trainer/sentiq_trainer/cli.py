@@ -1,5 +1,7 @@
 """The `trainer` command. Commands import what is heavy when they run, so that --help is instant."""
 
+import atexit
+import gc
 import logging
 from typing import Any
 
@@ -32,6 +34,9 @@ def main() -> None:
 
     A model is transformer or mlp (the shipped ones), a model folder, or a Hugging Face name.
     """
+    # Walking torch's and spaCy's objects, while they load and at the exit, would take a third of a short run.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
 
 for command in (train.train, evaluate.evaluate, predict.predict, compare.compare, cascade.cascade):

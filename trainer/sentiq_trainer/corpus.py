@@ -56,7 +56,6 @@ def read_corpus(paths: Sequence[Path], reading: Reading, unlabelled: Sequence[Pa
     texts = Texts()
     labelled = [read_input(path, reading, True, texts) for path in paths]
     inputs = labelled + [read_input(path, reading, False, texts) for path in unlabelled]
-    _check_formats(inputs, reading)
     class_names = _class_names(labelled, reading)
     labels = order(set(class_names) - {""})
     if (paths and not labels) or not len(texts):
@@ -66,14 +65,6 @@ def read_corpus(paths: Sequence[Path], reading: Reading, unlabelled: Sequence[Pa
     sources = np.repeat(np.arange(len(inputs)), [len(file.labels) for file in inputs])
     names = tuple(path.name for path in (*paths, *unlabelled))
     return Corpus(texts, tuple(labels), classes, sources, names, len(class_names))
-
-
-def _check_formats(inputs: list[Input], reading: Reading) -> None:
-    sheets = [file for file in inputs if file.format.startswith("sheet ")]
-    if reading.sheet is not None and not sheets:
-        raise DataError("--sheet has no effect: none of the files is a workbook. Leave it out.")
-    if reading.encoding and all(file in sheets or file.format in ("Parquet", "aclImdb") for file in inputs):
-        raise DataError("--encoding has no effect: Parquet, workbooks and aclImdb have their own. Leave it out.")
 
 
 def _class_names(inputs: list[Input], reading: Reading) -> list[str]:

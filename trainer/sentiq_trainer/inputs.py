@@ -19,7 +19,6 @@ class Input:
     """What is kept of a file, which may itself hold a whole sheet in memory."""
 
     name: str
-    format: str
     label_column: str | None
     holds_ratings: bool
     labels: list[str]  # each review's, canonical; empty strings in an unlabelled file
@@ -47,7 +46,7 @@ def read_input(path: Path, reading: Reading, labelled: bool, texts: Texts) -> In
         log.info(f"  {note}")
     if skipped:
         log.info(f"  skipped {skipped:,} records; the first is {first_fault}")
-    return Input(file.name, file.table.format, file.label_column, holds_ratings, labels, Counter(labels))
+    return Input(file.name, file.label_column, holds_ratings, labels, Counter(labels))
 
 
 def open_file(path: Path, reading: Reading, labelled: bool) -> ReviewFile:

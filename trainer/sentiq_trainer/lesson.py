@@ -34,7 +34,7 @@ def constant(progress: float) -> float:
 class Lesson:
     network: Network[Any]
     config: NetworkConfig
-    optimizers: list[torch.optim.Optimizer]
+    optimizer: torch.optim.Optimizer
     epochs: int
     batch_size: int
     encode: Callable[[Rows, np.random.Generator], Encoded[Any]]  # training rows

@@ -41,8 +41,8 @@ class Loop:
         self.shared = DistributedDataParallel(self.network, find_unused_parameters=True) if team.size > 1 else None
         self.precision = _mixed_precision(team.device, lesson.cpu_bf16)
         self.scaler = torch.GradScaler(team.device.type, enabled=self.precision == torch.float16)
-        self.rates = [group["lr"] for group in self._groups()]
-        self.stateful: list[Any] = [*lesson.optimizers, self.scaler]
+        self.rates = [group["lr"] for group in lesson.optimizer.param_groups]
+        self.stateful: list[Any] = [lesson.optimizer, self.scaler]
         self.history: list[Epoch] = []
         self.best: dict[str, torch.Tensor] = {}
         self.validation_logits = torch.empty(0)  # of the best weights
@@ -102,15 +102,13 @@ class Loop:
         return loss.detach()
 
     def _step(self, progress: float) -> None:
-        for group, rate in zip(self._groups(), self.rates, strict=True):
+        for group, rate in zip(self.lesson.optimizer.param_groups, self.rates, strict=True):
             group["lr"] = rate * self.lesson.schedule(progress)
-        for optimizer in self.lesson.optimizers:
-            self.scaler.unscale_(optimizer)
+        self.scaler.unscale_(self.lesson.optimizer)
         if self.lesson.clip:
             torch.nn.utils.clip_grad_norm_(self.trained.values(), self.lesson.clip)
-        for optimizer in self.lesson.optimizers:
-            self.scaler.step(optimizer)
-            optimizer.zero_grad()
+        self.scaler.step(self.lesson.optimizer)
+        self.lesson.optimizer.zero_grad()
         self.scaler.update()
 
     @torch.no_grad()
@@ -126,9 +124,6 @@ class Loop:
         if self.lesson.reference:
             return float(self.lesson.loss(logits, torch.from_numpy(examples.targets[rows])) @ weights / weights.sum())
         return calibrate(logits[None], torch.from_numpy(examples.corpus.classes[rows]), weights).loss
-
-    def _groups(self) -> list[dict[str, Any]]:
-        return [group for optimizer in self.lesson.optimizers for group in optimizer.param_groups]
 
     def _autocast(self) -> torch.autocast:
         return torch.autocast(self.team.device.type, self.precision, enabled=self.precision is not None)

@@ -20,7 +20,7 @@ def encoder_lesson(examples: Examples, settings: Settings, team: Team) -> Lesson
     return Lesson(
         model,
         EncoderConfig(),  # --max-tokens is there to shorten training; scoring reads all that fits
-        [torch.optim.AdamW(trained, settings.learning_rate or (5e-5 if settings.freeze else 2e-5), fused=True)],
+        torch.optim.AdamW(trained, settings.learning_rate or (5e-5 if settings.freeze else 2e-5), fused=True),
         epochs,
         settings.batch_size or 16,
         lambda rows, _: model.encode(examples.corpus.texts[rows]),

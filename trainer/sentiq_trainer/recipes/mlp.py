@@ -57,7 +57,7 @@ def scaled_lesson(model: Mlp, counts: NgramCounts, examples: Examples, settings:
     return Lesson(
         model,
         model.config,
-        [torch.optim.SGD(groups)],
+        torch.optim.SGD(groups),
         settings.epochs or epochs,
         batch_size,
         lambda rows, _: model.encode(examples.corpus.texts[rows]),
@@ -99,7 +99,7 @@ def reference_mlp_lesson(examples: Examples, settings: Settings, team: Team) -> 
     return Lesson(
         model,
         REFERENCE_MLP,
-        [torch.optim.SGD(model.parameters(), settings.learning_rate or 4.0)],
+        torch.optim.SGD(model.parameters(), settings.learning_rate or 4.0),
         settings.epochs or 400,
         settings.batch_size or len(examples.split.train),
         lambda rows, _: encode(rows.tobytes()),

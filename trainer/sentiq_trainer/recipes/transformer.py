@@ -61,7 +61,7 @@ def transformer_lesson(
     return Lesson(
         model,
         model.config,
-        [torch.optim.AdamW(trained, settings.learning_rate or 3e-3, fused=True)],
+        torch.optim.AdamW(trained, settings.learning_rate or 3e-3, fused=True),
         settings.epochs or epochs_for(len(train), 2, 8, 100_000),
         settings.batch_size or min(max(len(train) // 100, 4), max(len(train) // 8_000, 32), 256),
         encode,
@@ -82,7 +82,7 @@ def reference_transformer_lesson(examples: Examples, settings: Settings, team: T
     return Lesson(
         model,
         config,
-        [torch.optim.SGD(model.parameters(), settings.learning_rate or 0.01)],
+        torch.optim.SGD(model.parameters(), settings.learning_rate or 0.01),
         settings.epochs or 5,
         settings.batch_size or 64,
         lambda rows, _: model.encode(texts[rows]),
