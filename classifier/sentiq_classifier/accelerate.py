@@ -12,7 +12,7 @@ from sentiq_classifier.encoder import Encoder
 from sentiq_classifier.errors import ModelError
 from sentiq_classifier.fused import FusedReader
 from sentiq_classifier.network import Network
-from sentiq_classifier.packed import can_pack, in_bf16
+from sentiq_classifier.packed import can_pack, in_bf16, packed
 from sentiq_classifier.quantized import QuantizedEncoder
 from sentiq_classifier.runner import Runner
 from sentiq_classifier.transformer import Transformer
@@ -67,8 +67,8 @@ def _candidates(network: Network[Any], device: torch.device) -> Iterator[tuple[s
         network.read_windows = network.read_padded
     elif isinstance(network, Encoder) and has_fast_bf16():
         if can_pack():
-            yield "packed bf16", in_bf16(network, packed=True), False, ROUNDED
-        yield "bf16", in_bf16(network, packed=False), False, ROUNDED
+            yield "packed bf16", packed(network), False, ROUNDED
+        yield "bf16", in_bf16(network), False, ROUNDED
     elif isinstance(network, Encoder) and QuantizedEncoder.is_supported():
-        yield "int8", QuantizedEncoder(network), False, ROUNDED
+        yield "int8", QuantizedEncoder(network, PROBE), False, ROUNDED
     yield "fp32", network, False, EXACT

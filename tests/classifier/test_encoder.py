@@ -8,7 +8,7 @@ import transformers
 
 from sentiq_classifier import ModelError, accelerate, load
 from sentiq_classifier.encoder import Encoder
-from sentiq_classifier.packed import can_pack, in_bf16
+from sentiq_classifier.packed import can_pack, packed
 from sentiq_classifier.quantized import QuantizedEncoder
 from tests import toy
 
@@ -54,7 +54,7 @@ def test_packing_changes_no_answer_whichever_tokens_the_head_reads(foreign, kind
     exact = Encoder(str(foreign)).eval()
     encoded = exact.encode(TEXTS)
     expected = exact(encoded)
-    assert (in_bf16(exact, packed=True)(encoded) - expected).abs().mean() < expected.std(dim=0).mean() / 10
+    assert (packed(exact)(encoded) - expected).abs().mean() < expected.std(dim=0).mean() / 10
 
 
 def test_lengths_are_rounded_up_within_the_models_positions(foreign):
@@ -69,7 +69,7 @@ def test_lengths_are_rounded_up_within_the_models_positions(foreign):
 @pytest.mark.skipif(not QuantizedEncoder.is_supported(), reason="torch has no int8 kernel for this CPU")
 @torch.no_grad()
 def test_int8_leaves_close_calls_to_fp32(foreign, monkeypatch):
-    model = QuantizedEncoder(Encoder(str(foreign)).eval())
+    model = QuantizedEncoder(Encoder(str(foreign)).eval(), TEXTS[:5])
     encoded = model.encode([*TEXTS[:5], "the", "great awful", "film"])
     quick, exact = model.quick(encoded), model.exact(encoded)
     assert (quick - exact).abs().max() > 1e-4
