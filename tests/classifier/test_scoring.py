@@ -45,6 +45,12 @@ def test_shipped_models_are_small_and_quote_no_review(name):
     assert "report.html" not in files
 
 
+def test_the_default_model_reads_a_negation():
+    praise = ["Not bad at all", "I've had no issues with this case.", "Couldn't be happier", "It hasn't crashed once"]
+    blame = ["Not good at all", "It never arrived", "No customer support", "Does not charge", "Wouldn't buy again"]
+    assert load().score(praise + blame).classes.tolist() == [1] * len(praise) + [0] * len(blame)
+
+
 def test_a_score_does_not_depend_on_its_batch(shipped):
     rng = random.Random(0)
     texts = [" ".join(text for text, _ in toy.reviews(rng.randint(1, 30), seed)) for seed in range(60)] + AWKWARD

@@ -37,7 +37,7 @@ def main(data: Path, out: Path, leave_out: str | None, work: Path | None) -> Non
         files, unlabelled = gather(data, work, leave_out)
         corpus = read_corpus(files, Reading(label_map={"neutral": ""}), [unlabelled])
         first = _build(corpus, Settings("transformer", balance=True, epochs=3), None, Path(scratch) / "first")
-    second = _build(corpus, Settings("transformer", balance=True, epochs=2), first, out / "transformer")
+    second = _build(corpus, Settings("transformer", balance=True, epochs=3), first, out / "transformer")
     _build(corpus, Settings("mlp", balance=True), second, out / "mlp")
 
 

@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from sentiq_classifier import load
+from sentiq_trainer.shipped.negations import negations
 from sentiq_trainer.texts import Texts
 
 TEACHER = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
@@ -24,7 +25,8 @@ UNLABELLED = "imdb-unsup.parquet"
 TEST = "imdb-test.parquet"  # read only to drop the few hundred of its texts that stand in the other sets too
 # Long reviews teach little about any one sentence, and short reviews are just that.
 SENTENCES = {"amazon-products.parquet": 20_000, UNLABELLED: 30_000}
-CREDITS = LABELLED | {UNLABELLED: IMDB}
+NEGATIONS = "negations.parquet"
+CREDITS = LABELLED | {UNLABELLED: IMDB, NEGATIONS: "Phrases that sentiq generates from patterns, labelled by rule"}
 CREDITS |= {f"sentences-{name}": f"Sentences of {name}, model-labelled by {TEACHER} (Apache 2.0)" for name in SENTENCES}
 
 
@@ -39,7 +41,8 @@ def gather(data: Path, work: Path, leave_out: str | None) -> tuple[list[Path], P
             labelled.append(work / f"sentences-{name}")
             if not labelled[-1].exists():
                 pq.write_table(_sentences(work / name, SENTENCES[name]), labelled[-1])
-    return [*(work / name for name in names if name in LABELLED), *labelled], work / UNLABELLED
+    pq.write_table(negations(), work / NEGATIONS)
+    return [*(work / name for name in names if name in LABELLED), *labelled, work / NEGATIONS], work / UNLABELLED
 
 
 def _keys(table: pa.Table) -> NDArray[np.uint64]:
