@@ -15,6 +15,7 @@ from benchmarks.encoders import DISTILBERT
 from benchmarks.harness import isolated
 from benchmarks.reviews import read_set
 
+SHIPPED = "mlp", "transformer"
 Classify = Callable[[list[str]], list[bool]]  # whether each is positive
 
 
@@ -32,7 +33,7 @@ class Point(NamedTuple):
 @click.command()
 @click.argument("models", nargs=-1, type=click.Path(exists=True, path_type=Path))
 @click.option("--data", type=click.Path(exists=True, path_type=Path), default="../shared/data")
-@click.option("--minutes", default=4.0, help="For each model. A slow one gets through only some of the reviews.")
+@click.option("--minutes", default=7.0, help="For each model. A slow one gets through only some of the reviews.")
 @click.option("--out", type=click.Path(path_type=Path), default="docs/accuracy-against-speed.svg")
 def main(models: tuple[Path, ...], data: Path, minutes: float, out: Path) -> None:
     """MODELS are folders to show beside the shipped models and their peers."""
@@ -41,10 +42,10 @@ def main(models: tuple[Path, ...], data: Path, minutes: float, out: Path) -> Non
             "fastText": (fasttext, fasttext_peer.imdb_model(data, Path(scratch))),
             "Hugging Face pipeline": (pipeline, DISTILBERT),
         }
-        own = {Path(model).name: (ours, model) for model in ("mlp", "transformer", *models)}
+        shipped, given = ({Path(model).name: (ours, model) for model in some} for some in (SHIPPED, models))
         click.echo("| Model | Reviews | Right | A second |\n|---|---:|---:|---:|")
         points = {}
-        for name, entrant in (peers | own).items():
+        for name, entrant in (shipped | peers | given).items():
             rows, accuracy, rate = point = points[name] = isolated(judge, *entrant, data, minutes, cores=1)
             click.echo(f"| {name} | {rows:,} | {accuracy:.2%} ± {point.margin * 100:.1f} | {rate:,.1f} |")
     draw(points, set(peers), out)
