@@ -93,7 +93,7 @@ def draw(points: dict[str, Point], peers: set[str], out: Path) -> None:
     for name, point in points.items():
         place, colour = (point.rate, point.accuracy * 100), plots.GREY if name in peers else plots.BLUE
         axes.errorbar(*place, point.margin * 100, fmt="o", color=colour, label="peers" if name in peers else "sentiq")
-        axes.annotate(name, place, (7, 3), textcoords="offset points")
+        axes.annotate(name, place, (6, -13), textcoords="offset points")
     handles, labels = axes.get_legend_handles_labels()
     kinds = dict(zip(labels, handles, strict=True))
     axes.legend(kinds.values(), kinds, frameon=False, loc="upper right")

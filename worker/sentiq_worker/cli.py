@@ -1,5 +1,6 @@
 """The `worker` command. Commands import what is heavy when they run, so that --help is instant."""
 
+import atexit
 import gc
 from typing import Any
 
@@ -30,6 +31,7 @@ class Commands(click.Group):
 def main() -> None:
     """Score reviews through Redis into SQL."""
     gc.set_threshold(100_000)  # full collections while rows are paged cost up to a third of the time
+    atexit.register(gc.freeze)  # nor need the exit walk every imported object
 
 
 for command in (
