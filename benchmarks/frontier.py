@@ -1,6 +1,5 @@
 """Accuracy against speed on one core, and the README's picture: python -m benchmarks.frontier [MODEL...]"""
 
-import math
 import tempfile
 import time
 from collections.abc import Callable
@@ -12,28 +11,23 @@ import numpy as np
 
 from benchmarks import fasttext_peer
 from benchmarks.encoders import DISTILBERT
-from benchmarks.harness import isolated
+from benchmarks.harness import Options, isolated
 from benchmarks.reviews import read_set
 
-SHIPPED = "mlp", "transformer"
 Classify = Callable[[list[str]], list[bool]]  # whether each is positive
 
 
 class Point(NamedTuple):
     rows: int
     accuracy: float
+    margin: float  # half of the 95% interval
     rate: float
-
-    @property
-    def margin(self) -> float:
-        """Half of the 95% interval."""
-        return 1.96 * math.sqrt(self.accuracy * (1 - self.accuracy) / self.rows)
 
 
 @click.command()
 @click.argument("models", nargs=-1, type=click.Path(exists=True, path_type=Path))
 @click.option("--data", type=click.Path(exists=True, path_type=Path), default="../shared/data")
-@click.option("--minutes", default=7.0, help="For each model. A slow one gets through only some of the reviews.")
+@click.option("--minutes", default=6.0, help="For each model. A slow one gets through only some of the reviews.")
 @click.option("--out", type=click.Path(path_type=Path), default="docs/accuracy-against-speed.svg")
 def main(models: tuple[Path, ...], data: Path, minutes: float, out: Path) -> None:
     """MODELS are folders to show beside the shipped models and their peers."""
@@ -42,12 +36,12 @@ def main(models: tuple[Path, ...], data: Path, minutes: float, out: Path) -> Non
             "fastText": (fasttext, fasttext_peer.imdb_model(data, Path(scratch))),
             "Hugging Face pipeline": (pipeline, DISTILBERT),
         }
-        shipped, given = ({Path(model).name: (ours, model) for model in some} for some in (SHIPPED, models))
+        shipped, given = ({Path(model).name: (ours, model) for model in some} for some in (Options.models, models))
         click.echo("| Model | Reviews | Right | A second |\n|---|---:|---:|---:|")
         points = {}
         for name, entrant in (shipped | peers | given).items():
-            rows, accuracy, rate = point = points[name] = isolated(judge, *entrant, data, minutes, cores=1)
-            click.echo(f"| {name} | {rows:,} | {accuracy:.2%} ± {point.margin * 100:.1f} | {rate:,.1f} |")
+            rows, accuracy, margin, rate = points[name] = isolated(judge, *entrant, data, minutes, cores=1)
+            click.echo(f"| {name} | {rows:,} | {accuracy:.2%} ± {margin * 100:.1f} | {rate:,.1f} |")
     draw(points, set(peers), out)
 
 
@@ -62,7 +56,9 @@ def judge(prepare: Callable[..., Classify], model: str | Path, data: Path, minut
         right += [answer == (labels[row] == "pos") for answer, row in zip(positive, rows, strict=True)]
         if seconds > 60 * minutes:
             break
-    return Point(len(right), float(np.mean(right)), len(right) / seconds)
+    from sentiq_trainer.evaluation import margin  # loads torch, which must wait until this process has its core
+
+    return Point(len(right), float(np.mean(right)), margin(np.array(right)), len(right) / seconds)
 
 
 def ours(model: str | Path) -> Classify:

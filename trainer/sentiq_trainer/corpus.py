@@ -50,7 +50,7 @@ class Corpus:
 
 
 def read_corpus(paths: Sequence[Path], reading: Reading, unlabelled: Sequence[Path] = ()) -> Corpus:
-    """Refuses an option that applies to none of the files: it is a mistake, and the result would not show it."""
+    """Refuses a label option that applies to none of the files: it is a mistake, and the result would not show it."""
     if not paths and reading.label_options:
         raise DataError(f"{reading.label_options[0]} has no effect: no file is read with labels. Leave it out.")
     texts = Texts()
