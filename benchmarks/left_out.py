@@ -8,8 +8,7 @@ import pyarrow.parquet as pq
 
 from benchmarks.languages import NLPTOWN
 from sentiq_classifier import load
-from sentiq_classifier.labels import SENTIMENTS
-from sentiq_classifier.scorer import Scores
+from sentiq_classifier.scorer import SENTIMENTS, Scores
 from sentiq_trainer.shipped.data.sources import LEFT_OUT
 from sentiq_trainer.shipped.measure import TEST_ROWS, mean, measure, read_test_rows
 

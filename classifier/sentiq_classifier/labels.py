@@ -8,9 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sentiq_classifier.errors import ModelError
-from sentiq_classifier.scorer import DECIDED_CONFIDENCE, Baseline, Scorer, Scores
+from sentiq_classifier.scorer import (
+    DECIDED_CONFIDENCE,
+    NEGATIVE,
+    NEUTRAL,
+    POSITIVE,
+    SENTIMENTS,
+    Baseline,
+    Scorer,
+    Scores,
+)
 
-SENTIMENTS = NEGATIVE, NEUTRAL, POSITIVE = "negative", "neutral", "positive"
 POLES = NEGATIVE, POSITIVE
 _STAR_SENTIMENTS = {"1": NEGATIVE, "2": NEGATIVE, "3": NEUTRAL, "4": POSITIVE, "5": POSITIVE}
 

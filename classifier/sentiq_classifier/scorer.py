@@ -9,6 +9,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 DECIDED_CONFIDENCE = 0.9  # unless a model states its own
+SENTIMENTS = NEGATIVE, NEUTRAL, POSITIVE = "negative", "neutral", "positive"
+NOT_MENTIONED = -1
+
+
+@dataclass(frozen=True)
+class Topics:
+    """Which topics each text of a batch speaks of, and how it feels about them."""
+
+    names: tuple[str, ...]
+    sentiments: NDArray[np.int8]  # [texts, topics]: an index into SENTIMENTS, or NOT_MENTIONED
+
+    def to_dicts(self) -> list[dict[str, str]]:
+        """One for each text, such as {"price": "negative"}."""
+        found: list[dict[str, str]] = [{} for _ in range(len(self.sentiments))]
+        rows, topics = np.nonzero(self.sentiments != NOT_MENTIONED)
+        for row, topic, sentiment in zip(
+            rows.tolist(), topics.tolist(), self.sentiments[rows, topics].tolist(), strict=True
+        ):
+            found[row][self.names[topic]] = SENTIMENTS[sentiment]
+        return found
 
 
 @dataclass(frozen=True)
@@ -28,6 +48,7 @@ class Scores:
     tokenize_seconds: float = 0.0
     model_seconds: float = 0.0
     memory_splits: int = 0  # times that running out of GPU memory halved the batch
+    topics: Topics | None = None  # from a model that was loaded with topics
     overruled: NDArray[np.bool_] | None = None  # from --labels: rows whose most likely class was left out
     escalated: NDArray[np.bool_] | None = None  # from a cascade: rows passed on to the expensive model
     failure: Exception | None = field(default=None, repr=False)  # from a fallback: why the main model gave no answer

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from sentiq_classifier import ModelError, load
-from sentiq_classifier.labels import POLES, SENTIMENTS, narrow
-from sentiq_classifier.scorer import Scores
+from sentiq_classifier.labels import POLES, narrow
+from sentiq_classifier.scorer import SENTIMENTS, Scores
 
 
 @dataclass

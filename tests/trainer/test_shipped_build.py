@@ -9,7 +9,7 @@ import torch
 from msgspec.structs import replace
 
 from sentiq_classifier import load
-from sentiq_classifier.labels import SENTIMENTS
+from sentiq_classifier.scorer import SENTIMENTS
 from sentiq_trainer.shipped.build import build
 from sentiq_trainer.shipped.data.examples import build_dataset
 from sentiq_trainer.shipped.data.phrases import generate_phrases

@@ -4,8 +4,8 @@ import logging
 from collections.abc import Sequence
 
 from sentiq_classifier import ModelError, load
-from sentiq_classifier.labels import POLES, SENTIMENTS, can_answer, narrow
-from sentiq_classifier.scorer import Scorer
+from sentiq_classifier.labels import POLES, can_answer, narrow
+from sentiq_classifier.scorer import SENTIMENTS, Scorer
 
 log = logging.getLogger(__name__)
 

@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sentiq_classifier.labels import SENTIMENTS
-from sentiq_classifier.scorer import Scores
+from sentiq_classifier.scorer import SENTIMENTS, Scores
 from sentiq_trainer.data.texts import text_keys
 from sentiq_trainer.evaluation.metrics import compute_metrics
 from sentiq_trainer.shipped.data.examples import is_for_calibration

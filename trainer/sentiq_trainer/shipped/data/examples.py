@@ -9,7 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
-from sentiq_classifier.labels import SENTIMENTS
+from sentiq_classifier.scorer import SENTIMENTS
 from sentiq_trainer.data.corpus import UNLABELLED, Corpus
 from sentiq_trainer.data.split import Split
 from sentiq_trainer.data.texts import Rows, TextStore

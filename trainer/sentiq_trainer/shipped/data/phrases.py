@@ -9,7 +9,7 @@ import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 
-from sentiq_classifier.labels import NEGATIVE, NEUTRAL, POSITIVE, SENTIMENTS
+from sentiq_classifier.scorer import NEGATIVE, NEUTRAL, POSITIVE, SENTIMENTS
 from sentiq_trainer.shipped.data.negations import negations
 
 _CHOICE = re.compile(r"\{([^{}]*)\}")

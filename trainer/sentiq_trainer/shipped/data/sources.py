@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from sentiq_classifier.labels import NEUTRAL, SENTIMENTS
+from sentiq_classifier.scorer import NEUTRAL, SENTIMENTS
 from sentiq_trainer.data.corpus import UNLABELLED
 from sentiq_trainer.data.texts import text_keys
 from sentiq_trainer.shipped.data.phrases import generate_phrases

@@ -12,10 +12,10 @@ from sentiq_classifier.backends.cpu_mlp import FusedMlp
 from sentiq_classifier.backends.cpu_transformer import FusedTransformer
 from sentiq_classifier.backends.select import fastest_runner
 from sentiq_classifier.config import MULTILINGUAL, ModelConfig
-from sentiq_classifier.labels import NEUTRAL, POLES, SENTIMENTS, narrow
+from sentiq_classifier.labels import POLES, narrow
 from sentiq_classifier.models.mlp import Mlp
 from sentiq_classifier.models.transformer import Transformer
-from sentiq_classifier.scorer import Scores
+from sentiq_classifier.scorer import NEUTRAL, SENTIMENTS, Scores
 from sentiq_trainer.evaluation.metrics import drift_baseline
 from sentiq_trainer.shipped.data.examples import Dataset, class_weights
 from sentiq_trainer.shipped.data.sources import SOURCES

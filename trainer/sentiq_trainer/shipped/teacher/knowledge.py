@@ -10,9 +10,9 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from sentiq_classifier.labels import SENTIMENTS
 from sentiq_classifier.models.encoder import Encoder
 from sentiq_classifier.models.transformer import SPECIAL_WORDS
+from sentiq_classifier.scorer import SENTIMENTS
 from sentiq_trainer.shipped.data.examples import Dataset
 from sentiq_trainer.shipped.teacher.fine_tune import label, train_teacher
 from sentiq_trainer.shipped.teacher.vectors import subword_vectors
