@@ -127,24 +127,27 @@ def test_copies_are_known_through_case_spacing_and_markup():
     assert texts.keys[0] == texts.keys[1] != texts.keys[2]
 
 
-@given(st.lists(st.tuples(st.integers(0, 60), st.integers(0, 2)), min_size=20, unique=True), st.integers(0, 9))
-def test_no_text_stands_on_both_sides_of_a_split_whatever_the_order(pairs, seed):
-    def parts(ordered):
-        keys, labels = np.array(ordered).T
-        split = split_rows(np.arange(len(keys)), keys.astype(np.uint64), labels, (75, 15, 10), seed)
-        assert sorted(np.concatenate(split)) == list(range(len(keys)))
-        return [set(keys[rows]) for rows in split]
-
-    train, validation, test = parts(pairs)
-    assert not (train & validation or train & test or validation & test)
-    assert parts(pairs[::-1]) == [train, validation, test]
+def sets_of(keys, labels, seed=0):
+    split = split_rows(np.arange(len(keys)), np.array(keys, np.uint64), np.array(labels), (75, 15, 10), seed)
+    assert sorted(np.concatenate(split)) == list(range(len(keys)))
+    return {(keys[row], part) for part, rows in enumerate(split) for row in rows}
 
 
-def test_a_split_keeps_each_classs_share_and_follows_its_seed():
-    labels, keys = np.repeat([0, 1], [900, 100]), np.arange(1000, dtype=np.uint64)
-    first, second = (split_rows(np.arange(1000), keys, labels, (75, 15, 10), seed) for seed in (0, 1))
-    assert [np.bincount(labels[rows]).tolist() for rows in first] == [[675, 75], [135, 15], [90, 10]]
-    assert set(first.test) != set(second.test)
+@given(st.lists(st.integers(0, 400)), st.randoms(), st.integers(0, 2**32))
+def test_a_texts_set_depends_on_neither_its_label_nor_other_rows(added, rng, seed):
+    keys = list(range(200))
+    before = sets_of(keys, [key % 2 for key in keys], seed)
+    keys = rng.sample(keys, 150) + added
+    after = sets_of(keys, [at % 3 for at in range(len(keys))], seed)
+    assert len(after) == len(set(keys))  # copies of a text stay together
+    assert {(key, part) for key, part in after if key < 200} <= before
+
+
+def test_a_split_keeps_to_its_shares_and_follows_its_seed():
+    keys = list(range(20_000))
+    first, second = (sets_of(keys, [key % 2 for key in keys], seed) for seed in (0, 1))
+    assert np.bincount([part for _, part in first]) / len(keys) == pytest.approx([0.75, 0.15, 0.1], abs=0.01)
+    assert len(first & second) / len(keys) == pytest.approx(0.75**2 + 0.15**2 + 0.1**2, abs=0.01)
 
 
 def test_bucketed_batches_hold_every_row_and_pad_little():

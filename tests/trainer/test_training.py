@@ -163,7 +163,7 @@ def test_held_out_texts_do_not_return_among_the_teachers(trainer, tiny_mlp, toy_
 
 
 def test_a_class_that_is_never_found_is_pointed_out(trainer, tmp_path):
-    rows = [(text, "postive" if at < 10 else label) for at, (text, label) in enumerate(FRESH)]
+    rows = [(text, "postive" if at % 10 == 0 else label) for at, (text, label) in enumerate(FRESH)]
     result = trainer("train", toy.write(tmp_path / "a.csv", rows), "--arch", "mlp", "--out", "model")
     assert "These classes have a recall of 0: postive. Try more rows or --balance" in result.stdout
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import xxhash
 from numpy.typing import NDArray
 
 from sentiq_db.errors import DataError
@@ -24,20 +25,18 @@ class Split(NamedTuple):
 def split_rows(
     rows: Rows, keys: NDArray[np.uint64], classes: NDArray[np.int64], shares: Sequence[float], seed: int
 ) -> Split:
-    """A stratified split. Copies of a text stay in one set, and the order of the rows does not matter."""
-    distinct, copies = np.unique(keys[rows], return_inverse=True)
-    strata = np.full(len(distinct), classes.max())
-    np.minimum.at(strata, copies, classes[rows])
-    parts, random = np.zeros(len(distinct), np.int64), np.random.default_rng(seed)
-    for stratum in np.unique(strata):
-        members = random.permutation(np.flatnonzero(strata == stratum))
-        validation, test = (round(len(members) * share / sum(shares)) for share in shares[1:])
-        validation = min(max(validation, 1), len(members) - 1)  # training always gets one
-        parts[members[:validation]] = 1
-        parts[members[validation : len(members) - 1][:test]] = 2
-    split = Split(*(rows[parts[copies] == part] for part in range(3)))
-    if not len(split.validation):
-        raise DataError(f"{len(distinct)} different texts are too few to train on. Give at least two for each class.")
+    """A text's set depends only on its own hash and the seed.
+
+    So no held-out text moves into training when labels are corrected or rows are added. `classes` is only checked.
+    """
+    hashes = [xxhash.xxh3_64_intdigest(key.to_bytes(8, "little"), seed) for key in keys[rows].tolist()]
+    parts = np.searchsorted(np.cumsum(shares[:2]) / sum(shares), np.array(hashes, np.uint64) / 2**64)
+    split = Split(*(rows[parts == part] for part in range(3)))
+    if not len(split.validation) or len(np.unique(classes[split.train])) < min(len(np.unique(classes[rows])), 2):
+        raise DataError(
+            f"{len(np.unique(keys[rows])):,} different texts are too few to train on: the validation set needs a row, "
+            "and the training set needs two classes. Give at least 20 different texts of each class."
+        )
     return split
 
 
