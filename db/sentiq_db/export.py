@@ -30,13 +30,15 @@ def export(store: LabelStore, path: Path, dataset: str | None, rejects: bool, ex
     if dataset is not None and dataset not in known:
         raise DataError(f"{store.name} has no dataset {dataset!r}. It has {', '.join(known[:20]) or 'none'}.")
     table = schema.rejects if rejects else schema.labels
-    columns = [column for column in table.c if column.name not in _INTERNAL]
+    names = known if dataset is None else [dataset]
+    left_out = _INTERNAL if rejects or _has_topics(store, dataset) else (*_INTERNAL, "topics")
+    columns = [column for column in table.c if column.name not in left_out]
     fields = [pa.field(c.name, _ARROW_TYPES[type(c.type)], metadata=_holds(c)) for c in columns]
     # Untyped, so that Arrow converts whole columns where SQLAlchemy would convert each cell.
     raw = [sa.cast(c, sa.Text) if _holds(c) else sa.type_coerce(c, sa.types.NullType()) for c in columns[1:]]
     count = 0
     with open_output(path, pa.schema(fields), exact_csv) as write:
-        for name in known if dataset is None else [dataset]:
+        for name in names:
             for rows in store.pages(sa.select(*raw).where(table.c.dataset == name)):
                 cells = [pa.repeat(name, len(rows)), *map(pa.array, zip(*rows, strict=True))]
                 write(Block(pa.table(cells, schema=pa.schema(fields))))
@@ -60,6 +62,15 @@ def datasets(store: LabelStore) -> list[str]:
             while name := connection.scalar(sa.select(sa.func.min(column)).where(column > name)) or "":
                 names.add(name)
     return sorted(names)
+
+
+def _has_topics(store: LabelStore, dataset: str | None) -> bool:
+    if store.version < schema.ADDED_IN["labels.topics"]:
+        return False
+    labels = schema.labels.c
+    found = sa.exists().where(labels.topics.is_not(None), sa.true() if dataset is None else labels.dataset == dataset)
+    with store.connect() as connection:
+        return bool(connection.scalar(sa.select(found)))
 
 
 def _holds(column: sa.ColumnElement[object]) -> dict[bytes, bytes] | None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from sentiq_classifier.errors import ModelError
-from sentiq_classifier.scorer import Baseline, Scores
+from sentiq_classifier.scorer import NOT_MENTIONED, Baseline, Scores, Topics
 
 
 @dataclass
@@ -21,6 +21,7 @@ class Keywords:
     labels: tuple = ("negative", "positive")
     language: str = "en"
     batches: list = field(default_factory=list)
+    topics: tuple = ()  # each is found where the text has "bad", "meh" or "good" and then its name
 
     @property
     def baseline(self):
@@ -42,7 +43,15 @@ class Keywords:
             model=self.version,
             labels=self.labels,
             escalated=positive == np.float32(0.4) if self.cascade else None,
+            topics=self.find_topics(texts) if self.topics else None,
         )
+
+    def find_topics(self, texts):
+        def sentiment(text, topic):
+            found = (at for at, word in enumerate(("bad", "meh", "good")) if f"{word} {topic}" in text)
+            return next(found, NOT_MENTIONED)
+
+        return Topics(self.topics, np.array([[sentiment(t, topic) for topic in self.topics] for t in texts], np.int8))
 
 
 def misbehave(text):

@@ -100,6 +100,7 @@ def test_a_row_has_every_column(either):
             "text_hash": text_hash("good " * 101),
         },
         **{"model": "keywords-1", "stage": "cheap", "degraded": False, "numbered": False, "first_us": None},
+        "topics": None,
         **dict.fromkeys(["revision", "enqueued_us"], int(either.redis.get("sentiq:clock"))),
     }
     assert (second["label"], second["decided"], second["stage"]) == ("negative", False, "dear")

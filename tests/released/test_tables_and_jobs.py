@@ -52,6 +52,14 @@ def test_every_row_is_exported_as_before_with_and_without_a_migration(old_db, tm
         worker("migrate")
 
 
+def test_old_labels_have_no_topics_until_they_are_scored_with_them(rig):
+    before = rig.labels("CAST(topics AS TEXT)")
+    assert set(before.values()) == {None}
+    rig.client.enqueue([{"id": "numbered", "text": "bad price", "revision": 9}], dataset="shop")
+    rig.drain(Keywords(topics=("price",)))
+    assert rig.labels('CAST(topics AS TEXT) LIKE \'{"price":%"negative"}\'') == before | {"numbered": True}
+
+
 def test_stored_revisions_and_deletes_still_decide(rig):
     late = {"numbered": 2, "cancelled": 5}
     rig.client.enqueue([{"id": id, "text": "bad", "revision": late[id]} for id in late], dataset="shop")

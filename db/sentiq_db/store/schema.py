@@ -3,12 +3,13 @@
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import JSONB
 
-VERSION = "0002"
+VERSION = "0003"
 OLDEST_READABLE = "0001"  # commands that only read do not need a migration from this version on
 VERSION_TABLE = "sentiq_version"  # not Alembic's default, which the database's owner may be using
 
 # Byte order is the fastest to index, and the same in both databases and in Python.
 KEY = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+JSON = sa.JSON().with_variant(JSONB(), "postgresql")
 
 metadata = sa.MetaData()
 
@@ -33,7 +34,7 @@ labels = _per_review(
     sa.Column("label", sa.Text, nullable=False),
     sa.Column("confidence", sa.Double, nullable=False),
     sa.Column("decided", sa.Boolean, nullable=False),
-    sa.Column("probabilities", sa.JSON().with_variant(JSONB(), "postgresql"), nullable=False),
+    sa.Column("probabilities", JSON, nullable=False),
     sa.Column("truncated", sa.Boolean, nullable=False),
     sa.Column("model", sa.Text, nullable=False),
     sa.Column("stage", sa.Text, nullable=False),
@@ -41,6 +42,7 @@ labels = _per_review(
     sa.Column("text_hash", sa.Text, nullable=False),
     *_version_columns(),
     sa.Column("scored_at", sa.DateTime(timezone=True), nullable=False),
+    sa.Column("topics", JSON),  # NULL if the model was not asked for topics
 )
 
 rejects = _per_review(
@@ -69,7 +71,7 @@ datasets = sa.Table(
     sa.Column("id_column", sa.Text),
     sa.Column("is_default", sa.Boolean),
 )
-ADDED_IN = {datasets.name: "0002"}  # for the tables that the first version did not have
+ADDED_IN = {datasets.name: "0002", "labels.topics": "0003"}  # for what the first version did not have
 
 # One row. Its random id tells databases apart, whatever URL they are reached by.
 identity = sa.Table("sentiq_store", metadata, sa.Column("id", sa.Text, primary_key=True))

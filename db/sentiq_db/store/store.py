@@ -114,8 +114,8 @@ class LabelStore:
                 raise
             raise SetupError(
                 f"{error} To create or upgrade the tables, the user needs USAGE and CREATE on their schema "
-                "(GRANT USAGE, CREATE ON SCHEMA public TO name). Or run `worker migrate` as a user who has them, "
-                "and give this one the grants that docs/tables.md lists."
+                "(GRANT USAGE, CREATE ON SCHEMA public TO name). To upgrade them, it must also own them. Or run "
+                "`worker migrate` as such a user, and give this one the grants that docs/tables.md lists."
             ) from None
         return schema.VERSION
 

@@ -32,7 +32,7 @@ class Changes:
     dataset: str
     model: str
     degraded: bool
-    columns: Columns  # those of `labels` that differ from row to row
+    columns: Columns  # those of `labels` that differ from row to row; `topics` may be left out
     rejects: dict[int, tuple[str, str]] = field(default_factory=dict)  # row: reason, detail
     deletes: set[int] = field(default_factory=set)
     label_names: Sequence[str] = ()  # all that the model can give; empty if nothing was scored
@@ -129,6 +129,8 @@ def _save_tombstones(tables: DatasetRows, histories: Histories) -> None:
 def _save_labels(tables: DatasetRows, histories: Histories, changes: Changes, batch_values: BatchValues) -> list[int]:
     """Returns the rows that became labels."""
     kept = [each.label for each in histories.values() if each.label]
+    if "topics" not in changes.columns:  # the replaced row's topics are those of another text or model
+        batch_values = {**batch_values, "topics": None}
     return _save_versions(tables, labels, batch_values, changes.columns, kept)
 
 

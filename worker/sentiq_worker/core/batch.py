@@ -71,6 +71,8 @@ class ScoredBatch:
         """What the store must write, for each dataset."""
         batch, scores, changes = self.batch, self.scores, []
         columns = _key_columns(batch) | self._score_columns() | {"text_hash": list(map(text_hash, batch.row_texts))}
+        if topics := self.topics():
+            columns["topics"] = msgspec.json.Encoder().encode_lines(topics).decode().split("\n")[:-1]
         model, degraded = (scores.model, scores.degraded) if scores else ("", False)
         for dataset, spans in batch.datasets.items():
             own, rejects, deletes = columns, {}, set()
@@ -90,6 +92,13 @@ class ScoredBatch:
             # float32 holds no more than six decimals, and six are short to print.
             probabilities[self.batch.text_rows] = self.scores.probabilities.astype(np.float64).round(6)
         return probabilities
+
+    def topics(self) -> list[dict[str, str]] | None:
+        """One for each row, or None if the model gave no topics. It is empty in the rows that have no text."""
+        if not (self.scores and self.scores.topics):
+            return None
+        found = iter(self.scores.topics.to_dicts())
+        return [next(found) if text else {} for text in self.batch.row_texts]
 
     def _score_columns(self) -> dict[str, list[Any]]:
         count, probabilities = len(self.batch.entries), self.probabilities()

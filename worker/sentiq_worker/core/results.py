@@ -24,6 +24,7 @@ class Result(msgspec.Struct, gc=False):
     probabilities: dict[str, float] | None = None  # by label name
     model: str | None = None  # the version
     rejected: str | None = None  # the reason, in place of the score
+    topics: dict[str, str] | None = None  # the sentiment for each topic that was found; None unless topics are on
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Committed:
     def results(self) -> list[Result]:
         """One for each record, in the order of the batch."""
         batch, names, probabilities = self.scored.batch, self.scored.labels, self.scored.probabilities().tolist()
-        results = {}
+        results, topics = {}, self.scored.topics()
         for changes, written in zip(self.changes, self.written, strict=True):
             reasons = written.rejected | {at: reason for at, (reason, _) in changes.rejects.items()}
             columns = (changes.columns[name] for name in ("review_id", "label", "confidence", "decided"))
@@ -47,6 +48,8 @@ class Committed:
                 else:
                     by_name = dict(zip(names, probabilities[row]))  # noqa: B905 (strict would double the time)
                     results[row] = Result(dataset, id, label, confidence, bool(decided), by_name, changes.model)
+                    if topics:
+                        results[row].topics = topics[row]
         return [results[row] for row in range(len(results))]
 
     def outcomes(self) -> Counter[str]:

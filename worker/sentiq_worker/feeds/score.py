@@ -9,6 +9,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 import pyarrow as pa
 import sqlalchemy as sa
@@ -17,7 +18,7 @@ from sentiq_classifier.scorer import Scorer, explain_unreadable
 from sentiq_db.export import protect_inputs
 from sentiq_db.files import ReviewFile
 from sentiq_db.files.output.convert import common_schema
-from sentiq_db.files.output.writer import open_output
+from sentiq_db.files.output.writer import HOLDS_JSON, open_output
 from sentiq_db.files.rescoring import StoredIds, may_hold_other_ids, outdated_rejects
 from sentiq_db.files.table import Block
 from sentiq_db.store import LabelStore
@@ -50,8 +51,8 @@ def score_files(
         store = stack.enter_context(LabelStore(db))
         if out:
             protect_inputs(store, out, [file.path for file in files])
-        write = stack.enter_context(_open_results(out, files, exact_csv)) if out else None
         scorer, run_us, read, unreadable = load(), time.time_ns() // 1000, 0, 0
+        write = stack.enter_context(_open_results(out, files, exact_csv, _gives_topics(scorer))) if out else None
         pending: deque[_Origin] = deque()  # of the batches that are not committed yet
         bar = stack.enter_context(progress("Scored"))
         for committed in score_and_commit(scorer, store, _batches(store, files, run_us, pending)):
@@ -110,22 +111,33 @@ def _remove_outdated_rejects(store: LabelStore, scorer: Scorer, file: ReviewFile
         commit(store, score(scorer, Batch([Submission(file.dataset, run_us, [], deletes)])))
 
 
+def _gives_topics(scorer: Scorer) -> bool:
+    """The output's columns are fixed before the first batch, which may have no text to score."""
+    return scorer.score(["a review"]).topics is not None
+
+
 @contextmanager
 def _open_results(
-    out: Path, files: Sequence[ReviewFile], exact_csv: bool
+    out: Path, files: Sequence[ReviewFile], exact_csv: bool, topics: bool
 ) -> Iterator[Callable[[Block, list[Result]], None]]:
     """Adds the result columns to the input's, with a prefix if the input already has one of their names."""
     given, prefix = common_schema(file.table for file in files), ""
     taken = {name.lower() for name in given.names}
     while {f"{prefix}label", f"{prefix}confidence"} & taken:
         prefix += "sentiq_"
-    decided = f"{prefix}decided"
-    while decided in taken:
-        decided = f"sentiq_{decided}"
-    added = pa.schema([(f"{prefix}label", pa.string()), (f"{prefix}confidence", pa.float64()), (decided, pa.bool_())])
+
+    def free(name: str) -> str:
+        return free(f"sentiq_{name}") if name in taken else name
+
+    kinds = {"label": pa.string(), "confidence": pa.float64(), "decided": pa.bool_()}
+    added = pa.schema((free(prefix + name), kind) for name, kind in kinds.items())
+    if topics:
+        added = added.append(pa.field(free(f"{prefix}topics"), pa.string(), metadata=HOLDS_JSON))
 
     def write_block(block: Block, results: list[Result]) -> None:
-        columns = [list(map(attrgetter(name), results)) for name in ("label", "confidence", "decided")]
+        columns = [list(map(attrgetter(name), results)) for name in kinds]
+        if topics:
+            columns.append([None if each.topics is None else msgspec.json.encode(each.topics) for each in results])
         write(block.with_columns(pa.table(columns, schema=added)))
 
     with open_output(out, pa.schema([*given, *added]), exact_csv) as write:

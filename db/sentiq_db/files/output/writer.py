@@ -84,13 +84,15 @@ def _json_lines(stream: IO[bytes], schema: pa.Schema) -> Iterator[Write]:
         column = table[name]
         timed = pa.types.is_temporal(column.type) and not pa.types.is_duration(column.type)
         values: list[Any] = (cast(column, pa.string()) if timed else column).to_pylist()
-        return list(map(msgspec.Raw, values)) if name in nested else values
+        return [value and msgspec.Raw(value) for value in values] if name in nested else values
 
     def write(block: Block) -> None:
         rows = block.data
         if not isinstance(rows, list):
             names = rows.schema.names
             rows = list(map(dict, map(zip, repeat(names), zip(*map(partial(cells, rows), names), strict=True))))
+        elif nested:
+            rows = [row | {name: row[name] and msgspec.json.decode(row[name]) for name in nested} for row in rows]
         try:
             stream.write(ENCODER.encode_lines(rows))
         except UnicodeEncodeError:
