@@ -42,7 +42,12 @@ def always_run(cleanup: Callable[[], None]) -> Iterator[None]:
 
 def exit_now(number: int, frame: FrameType | None) -> None:
     with suppress(OSError):
+        os.write(2, b"\nInterrupted.\n")
+    clean_up_and_exit(128 + number)
+
+
+def clean_up_and_exit(status: int) -> None:
+    with suppress(OSError):
         for cleanup in reversed(_cleanups):
             cleanup()
-        os.write(2, b"\nInterrupted.\n")
-    os._exit(128 + number)
+    os._exit(status)

@@ -82,6 +82,29 @@ groups:
           summary: Prometheus receives no metrics for {{ or $labels.queue "any queue" }}.
           runbook: docs/operations.md#sentiqmetricsmissing
 
+  # A sync exports its own state, and the monitor exports the copy in Redis. Either one is enough.
+  - name: sentiq-sync
+    rules:
+      - alert: SentiqSyncFailing
+        expr: max by (queue, dataset) (sentiq_sync_failing) == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: The sync of dataset {{ $labels.dataset }} in queue {{ $labels.queue }} is failing.
+          runbook: docs/operations.md#sentiqsyncfailing
+
+      - alert: SentiqSyncStopped
+        # Looking back a day also finds a sync whose metrics are gone, as when Redis has lost its data.
+        expr: |
+          group by (queue, dataset) (last_over_time(sentiq_sync_running[1d]))
+            unless on (queue, dataset) sentiq_sync_running == 1
+            unless on (queue, dataset) sentiq_sync_retired == 1
+        for: 3m
+        labels: {severity: critical}
+        annotations:
+          summary: The sync of dataset {{ $labels.dataset }} in queue {{ $labels.queue }} is not running.
+          runbook: docs/operations.md#sentiqsyncstopped
+
   # Each of these needs 200 reviews in its time window, because a few reviews can be unusual by chance.
   - name: sentiq-quality
     rules:

@@ -13,3 +13,8 @@ scrape_configs:
     # Compose answers with an address for each replica.
     dns_sd_configs:
       - {names: [worker], type: A, port: 9750, refresh_interval: 15s}
+
+  - job_name: sentiq-sync
+    # There is no target while the optional service is off.
+    dns_sd_configs:
+      - {names: [sync], type: A, port: 9748, refresh_interval: 15s}

@@ -206,3 +206,44 @@ tests:
             exp_annotations:
               summary: Only 50% of the labels in queue bad agree with their star rating.
               runbook: docs/operations.md#sentiqratingsdisagree
+
+  - name: a sync fails for good; another fails for a moment
+    interval: 1m
+    input_series:
+      - {series: 'sentiq_sync_failing{queue="bad", dataset="shop", job="sentiq-monitor"}', values: 0x4 1x15}
+      - {series: 'sentiq_sync_failing{queue="bad", dataset="shop", job="sentiq-sync"}', values: 0x4 1x15}
+      - {series: 'sentiq_sync_failing{queue="bad", dataset="reloaded"}', values: 0x8 1 1 1 0x8}
+    alert_rule_test:
+      - {alertname: SentiqSyncFailing, eval_time: 9m, exp_alerts: []}
+      - alertname: SentiqSyncFailing
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {queue: bad, dataset: shop, severity: critical}
+            exp_annotations:
+              summary: The sync of dataset shop in queue bad is failing.
+              runbook: docs/operations.md#sentiqsyncfailing
+
+  - name: a sync stops, or its metrics vanish; others restart, or are retired
+    interval: 1m
+    input_series:
+      - {series: 'sentiq_sync_running{queue="bad", dataset="shop", job="sentiq-monitor"}', values: 1x4 0x2000}
+      - {series: 'sentiq_sync_running{queue="bad", dataset="shop", job="sentiq-sync"}', values: 1x4 stale}
+      - {series: 'sentiq_sync_running{queue="bad", dataset="vanished"}', values: 1x4 stale}
+      - {series: 'sentiq_sync_running{queue="restart", dataset="shop"}', values: 1x7 0 0 1x2000}
+      - {series: 'sentiq_sync_running{queue="retired", dataset="shop"}', values: 1x4 0 stale}
+      - {series: 'sentiq_sync_retired{queue="retired", dataset="shop"}', values: 0x5 1x2000}
+    alert_rule_test:
+      - {alertname: SentiqSyncStopped, eval_time: 7m, exp_alerts: []}
+      - alertname: SentiqSyncStopped
+        eval_time: 9m
+        exp_alerts:
+          - &stopped
+            exp_labels: {queue: bad, dataset: shop, severity: critical}
+            exp_annotations:
+              summary: The sync of dataset shop in queue bad is not running.
+              runbook: docs/operations.md#sentiqsyncstopped
+          - exp_labels: {queue: bad, dataset: vanished, severity: critical}
+            exp_annotations:
+              summary: The sync of dataset vanished in queue bad is not running.
+              runbook: docs/operations.md#sentiqsyncstopped
+      - {alertname: SentiqSyncStopped, eval_time: 25h, exp_alerts: [*stopped]}

@@ -1,7 +1,9 @@
-"""The stack that Compose describes, without containers: Redis, PostgreSQL, workers, monitors and Prometheus."""
+"""The stack that Compose describes, without containers: Redis, PostgreSQL, workers, monitors, syncs and Prometheus."""
 
 import itertools
 import json
+import re
+import sqlite3
 import time
 import uuid
 from contextlib import closing
@@ -21,14 +23,17 @@ MODELS = ("transformer", "mlp")  # each has a queue of that name
 class Prometheus(Server):
     """The shipped configuration and rules, with a faster clock, and local targets in place of Compose's names."""
 
-    def __init__(self, ports):
+    def __init__(self, ports, hold=None):
+        """`hold` replaces the time for which each rule must hold before it fires."""
         super().__init__()
         config = read_yaml("prometheus/prometheus.yml")
         config["global"] = {"scrape_interval": "1s", "evaluation_interval": "1s"}
-        config["rule_files"] = [str(DEPLOY / "prometheus" / name) for name in config["rule_files"]]
+        for name in config["rule_files"]:
+            rules = (DEPLOY / "prometheus" / name).read_text()
+            (self.folder / name).write_text(re.sub(r"(?m)^( +for:) \w+", rf"\1 {hold}", rules) if hold else rules)
         for job in config["scrape_configs"]:
             job.pop("dns_sd_configs", None)
-            job["static_configs"] = [{"targets": [f"127.0.0.1:{port}" for port in ports[job["job_name"]]]}]
+            job["static_configs"] = [{"targets": [f"127.0.0.1:{port}" for port in ports.get(job["job_name"], [])]}]
         (self.folder / "prometheus.yml").write_text(yaml.safe_dump(config))
         self.command = ["prometheus", "--config.file=prometheus.yml", "--storage.tsdb.path=data"]
         self.command.append(f"--web.listen-address=127.0.0.1:{self.port}")
@@ -84,7 +89,11 @@ class Stack(Rig):
         assert self.start(command="migrate").wait(120) == 0
         self.workers = [self.start(f"--model={m}", f"--queue={m}", "--threads=1", LEASE="10") for m in MODELS]
         self.monitors = [self.start(f"--queue={model}", command="monitor") for model in MODELS]
-        jobs = {"sentiq-worker": self.workers, "sentiq-monitor": self.monitors}
+        with closing(sqlite3.connect(source := self.folder / "shop.db")) as shop:
+            shop.execute("CREATE TABLE reviews (id INTEGER PRIMARY KEY, body TEXT)")  # empty, so it adds no labels
+        table = f"--source={source}", "--table=reviews", "--every=1"
+        self.syncs = [self.start(*table, f"--queue={model}", command="sync") for model in MODELS]
+        jobs = {"sentiq-worker": self.workers, "sentiq-monitor": self.monitors, "sentiq-sync": self.syncs}
         self.prometheus = self.enter_context(Prometheus({job: [each.port for each in jobs[job]] for job in jobs}))
         for worker in self.workers:  # a first start compiles the kernels
             wait_for(lambda it=worker: it.poll() is not None or it.get("/readyz")[0] == 200, 600, every=0.2)

@@ -110,7 +110,7 @@ def test_commands_and_variables_are_real_and_lead_to_the_servers(services):
     assert services[db.hostname]["environment"] == {"POSTGRES_USER": db.username, "POSTGRES_PASSWORD": db.password}
     assert db.path == f"/{db.username}"  # the image names its database after the user
 
-    static, by_name = read_yaml("prometheus/prometheus.yml")["scrape_configs"]
+    static, by_name, _ = read_yaml("prometheus/prometheus.yml")["scrape_configs"]
     assert static["static_configs"] == [{"targets": [f"monitor:{monitor['metrics_port']}"]}]
     assert [(each["names"], each["port"]) for each in by_name["dns_sd_configs"]] == [
         (["worker"], worker["metrics_port"])

@@ -48,7 +48,7 @@ def test_every_panel_gets_data(stack, panel, target):
     if panel["title"] != "Firing alerts":
         assert drawn(stack.prometheus, target, queue="another") == []
         # The monitor reports the queue's figures, so choosing a worker must not hide them.
-        shared = re.search(r"sentiq_(queue|redis)_\w+\{", target["expr"])
+        shared = re.search(r"sentiq_(queue|redis|sync)_\w+\{", target["expr"])
         assert ("$worker" in target["expr"]) != bool(shared)
 
 

@@ -16,9 +16,9 @@ def test_promtool_accepts_the_configuration_and_rules():
 
 
 def test_promtool_accepts_every_metrics_page(stack):
-    for process in [*stack.workers, *stack.monitors]:
+    for process in [*stack.workers, *stack.monitors, *stack.syncs]:
         page = process.get("/metrics")[1]
-        assert "sentiq_redis_up" in page
+        assert ("sentiq_sync_running{" if process in stack.syncs else "sentiq_redis_up") in page
         tool("promtool", "check", "metrics", input=page)
 
 

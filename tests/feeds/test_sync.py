@@ -13,7 +13,7 @@ from sentiq_db.sources import SourceDown, SourceTable
 from sentiq_db.sources.engine import reading
 from sentiq_worker import Client
 from sentiq_worker.cli import main
-from sentiq_worker.feeds.sync import Sync
+from sentiq_worker.feeds.sync.passes import Sync
 from tests.feeds.stored import stored
 from tests.queue.scorers import Keywords
 
@@ -207,7 +207,7 @@ def test_the_workers_database_must_be_the_same(shop):
         assert "Pass that as --db" in replace(shop, db="elsewhere.db").run("sync", exits=1).stderr
 
 
-def test_every_repeats_and_outlasts_an_outage(shop, monkeypatch):
+def test_every_repeats_and_outlasts_an_outage(shop, monkeypatch, caplog):
     shop.fill([1])
     once, faults = Sync.once, iter([None, SourceDown("It is away."), None, KeyboardInterrupt()])
 
@@ -219,7 +219,7 @@ def test_every_repeats_and_outlasts_an_outage(shop, monkeypatch):
     monkeypatch.setattr(Sync, "once", unsteady)
     result = shop.run("sync", "--every", 0.01, exits=1)
     assert [json.loads(line)["enqueued"] for line in result.stdout.splitlines()] == [1, 0]
-    assert "It is away." in result.stderr
+    assert "It is away." in caplog.text
 
 
 def test_the_rate_is_kept(shop, monkeypatch):

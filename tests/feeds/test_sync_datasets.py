@@ -13,7 +13,7 @@ import sqlalchemy as sa
 
 from sentiq_db.files.reader import dataset_name
 from sentiq_worker import Client
-from sentiq_worker.feeds.sync import Sync
+from sentiq_worker.feeds.sync.passes import Sync
 from tests.feeds.stored import stored
 
 from_postgres = pytest.mark.parametrize("shop", ["from-postgres"], indirect=True)

@@ -9,7 +9,20 @@ import click
 
 from sentiq_db.full_disk import discard_unwritable_output, explain_full_disk
 from sentiq_db.interrupts import exit_on_interrupt
-from sentiq_worker.commands import audit, enqueue, export, migrate, monitor, reassign, retry, run, score, status, sync
+from sentiq_worker.commands import (
+    audit,
+    enqueue,
+    export,
+    migrate,
+    monitor,
+    reassign,
+    retire,
+    retry,
+    run,
+    score,
+    status,
+    sync,
+)
 from sentiq_worker.commands.printing import echo
 from sentiq_worker.errors import EXPECTED
 
@@ -44,7 +57,7 @@ def main() -> None:
 
 
 for command in (
-    *(score.score, enqueue.enqueue, export.export, sync.sync, audit.audit),
+    *(score.score, enqueue.enqueue, export.export, sync.sync, audit.audit, retire.retire),
     *(run.run, status.status, retry.retry, monitor.monitor, migrate.migrate, reassign.reassign),
 ):
     main.add_command(command)

@@ -53,7 +53,12 @@ def _place(url: sa.URL, host: object, port: object, database: object, options: o
 def read_only_engine(location: str) -> sa.Engine:
     url = source_url(location)
     if url.drivername != "sqlite":
-        return make_engine(url, execution_options={"postgresql_readonly": True}, pool_pre_ping=True)
+        engine = make_engine(url, execution_options={"postgresql_readonly": True}, pool_pre_ping=True)
+        if engine.name == "postgresql":
+            from sentiq_db.sources.postgres_times import read_odd_times_as_text  # psycopg is slow to import
+
+            sa.event.listen(engine, "connect", read_odd_times_as_text)
+        return engine
     if not Path(str(url.database)).is_file():
         raise DataError(f"There is no database at {url.database}. Check --source.")
     # The path as given is opened for each page, because the file may be replaced, or a symbolic link changed.

@@ -37,8 +37,18 @@ class Orphans(NamedTuple):
     pages: Iterator[list[str]]
 
 
+Found = tuple[dict[str, Labelled], dict[str, Rejected]]  # by id
+
+
+def look_up(store: LabelStore, dataset: str, ids: Sequence[str]) -> Found:
+    with store.connect() as connection:
+        tables = DatasetRows(connection, dataset)
+        labelled, rejected = tables.read(labels, ids, Labelled), tables.read(rejects, ids, Rejected)
+    return {each.id: each for each in labelled}, {each.id: each for each in rejected}
+
+
 class StoredLabels:
-    """It serves one pass. Ids are looked up, never merged in order, so the two databases may sort differently."""
+    """It serves one full pass. Ids are looked up, never merged in order, so the databases may sort differently."""
 
     def __init__(self, store: LabelStore, dataset: str, spool: IO[bytes]) -> None:
         self.store, self.dataset, self._spool = store, dataset, spool
@@ -56,21 +66,18 @@ class StoredLabels:
         """Labels and rejects when the pass began."""
         return sum(extent.rows for extent in self._at_start.values())
 
-    def look_up(self, ids: Sequence[str]) -> tuple[dict[str, Labelled], dict[str, Rejected]]:
+    def look_up(self, ids: Sequence[str]) -> Found:
         """Notes that the source has these ids, and returns what is stored for them."""
         if not self.rows:
             return {}, {}
         self._spool.write(msgspec.json.encode(ids) + b"\n")
-        with self.store.connect() as connection:
-            tables = DatasetRows(connection, self.dataset)
-            labelled = tables.read(labels, ids, Labelled)
-            rejected = tables.read(rejects, ids, Rejected) if self._at_start[rejects].rows else []
+        labelled, rejected = look_up(self.store, self.dataset, ids)
         self._matched += len(labelled) + len(rejected)
-        return {each.id: each for each in labelled}, {each.id: each for each in rejected}
+        return labelled, rejected
 
     @contextmanager
-    def orphans(self, also: Sequence[str]) -> Iterator[Orphans]:
-        """The stored ids that were never looked up, and so are gone from the source, together with `also`."""
+    def orphans(self, also: Sequence[str], without: Sequence[str] = ()) -> Iterator[Orphans]:
+        """The stored ids that were never looked up, and so are gone from the source, with `also`, less `without`."""
         all_matched = not self.rows or (self._matched == self.rows and self._extents() == self._at_start)
         if all_matched and not also:
             yield Orphans(0, iter([]))
@@ -88,6 +95,7 @@ class StoredLabels:
             self._spool.seek(0)
             for line in self._spool:
                 scratch.execute("DELETE FROM orphans WHERE id IN (SELECT value FROM json_each(?))", [line.decode()])
+            scratch.executemany("DELETE FROM orphans WHERE id = ?", zip(without))
             (total,) = scratch.execute("SELECT count(*) FROM orphans").fetchone()
             cursor = scratch.execute("SELECT id FROM orphans")
             yield Orphans(total, iter(lambda: [id for (id,) in cursor.fetchmany(10_000)], []))

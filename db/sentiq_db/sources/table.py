@@ -1,4 +1,4 @@
-"""Reads a whole table of reviews, with one short transaction for each page."""
+"""Reads a table of reviews, with one short transaction for each page."""
 
 import time
 from collections.abc import Generator, Sequence
@@ -24,6 +24,7 @@ class Page(NamedTuple):
     ids: Sequence[str]
     texts: Sequence[Any]
     ratings: Sequence[Any] | None
+    extra: Sequence[Sequence[Any]] = ()  # the columns that `pages` was asked for
 
 
 class SourceTable:
@@ -51,14 +52,17 @@ class SourceTable:
         rating = f", rating from {self.rating_column!r}" if self.rating_column else ""
         return f"{self.name}: text from {'+'.join(self.text_columns)!r}, id from {self.id_column!r}{rating}"
 
-    def pages(self, rate: float | None = None) -> Generator[Page, None, None]:
+    def pages(
+        self, rate: float | None = None, extra: Sequence[str] = (), where: sa.ColumnElement[bool] | None = None
+    ) -> Generator[Page, None, None]:
         """At most `rate` rows a second. Only the source compares keys, so its own sort order is the one that counts."""
         size = min(self.page_rows, max(1, int(rate / 4))) if rate else self.page_rows
-        wanted = [self.id_column, *self.text_columns, *filter(None, [self.rating_column])]
-        key = _column(self.id_column)
+        wanted = [self.id_column, *self.text_columns, *extra, *filter(None, [self.rating_column])]
+        key = self.table.c[self.id_column]
         as_cast = sa.cast(key, sa.Text) if self.engine.name in TESTED_DATABASES else sa.null()
-        selected = [column.label(f"sentiq_{at}") for at, column in enumerate([as_cast, *map(_column, wanted)])]
-        query = first = sa.select(*selected).select_from(self.table).order_by(key).limit(size)
+        columns = [as_cast, *(self.table.c[name] for name in wanted)]
+        selected = sa.select(*(column.label(f"sentiq_{at}") for at, column in enumerate(columns)))
+        query = first = (selected if where is None else selected.where(where)).order_by(key).limit(size)
         last, due = None, time.monotonic()
         while True:
             with reading(self.engine) as connection:
@@ -70,6 +74,7 @@ class SourceTable:
                     ids,
                     joined(cells[: len(self.text_columns)], self.text_columns),
                     cells[-1] if self.rating_column else None,
+                    cells[len(self.text_columns) :][: len(extra)],
                 )
             if len(rows) < size:
                 return
@@ -81,12 +86,12 @@ class SourceTable:
     def has_column(self, name: str) -> bool:
         """`name` may join several columns, as `title+body` does."""
         try:
-            return bool(self._columns.text(name))
+            return bool(self.columns.text(name))
         except DataError:
             return False
 
     def choose_columns(self, text_column: str | None, id_column: str | None) -> None:
-        columns, sample, primary = self._columns, self._sample, self._primary_key
+        columns, sample, primary = self.columns, self._sample, self._primary_key
         self.text_columns = columns.text(text_column)
         ratings = columns.ratings()
         self.rating_column = ratings[0] if len(ratings) == 1 else None
@@ -97,7 +102,7 @@ class SourceTable:
             raise DataError(f"{self.name} has no key of one column. Name a unique one with --id-column.")
         self.id_column: str = found[0]
         if [self.id_column] != primary:  # paging by a key that repeats would pass over rows
-            counts = sa.select(sa.func.count(), sa.func.count(_column(self.id_column).distinct()))
+            counts = sa.select(sa.func.count(), sa.func.count(self.table.c[self.id_column].distinct()))
             with reading(self.engine) as connection:
                 if len(set(connection.execute(counts.select_from(self.table)).one())) > 1:
                     raise self._bad_key(self.id_column)
@@ -110,11 +115,13 @@ class SourceTable:
 
     def _inspect(self, connection: sa.Connection, name: str) -> None:
         inspector = sa.inspect(connection)
-        self.table = self._find(inspector, name)
-        first = connection.execute(sa.select(sa.text("*")).select_from(self.table).limit(SAMPLE_ROWS))
+        table = self._find(inspector, name)
+        first = connection.execute(sa.select(sa.text("*")).select_from(table).limit(SAMPLE_ROWS))
         headers, rows = list(first.keys()), first.all()
+        # Queries name each column with its table. SQLite would take a bare "body" that was renamed for a string.
+        self.table = sa.table(table.name, *map(_column, headers), schema=table.schema)
         self._sample = {header: [row[at] for row in rows] for at, header in enumerate(headers)}
-        self._columns = Columns(self.name, headers, self._sample)
+        self.columns = Columns(self.name, headers, self._sample)
         self._primary_key = inspector.get_pk_constraint(self.table.name, self.table.schema)["constrained_columns"]
 
     def _ids(self, keys: Sequence[Any], as_cast: Sequence[Any]) -> Sequence[str]:

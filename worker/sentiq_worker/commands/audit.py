@@ -42,7 +42,7 @@ def audit(
         say(f"{rows.description}; dataset {origin.dataset} in {store.name}")
         if (known := datasets(store)) and origin.dataset not in known:
             say(f"That dataset has no labels yet. If it is the wrong one, --dataset takes {', '.join(known[:20])}.")
-        pending = compare.pending_if_reachable(connection, store, origin.dataset)
+        pending = compare.pending_if_reachable(connection, store, origin.dataset, say)
         queued = len(pending.changes) if pending.jobs else 0
         counts = compare.audit(rows, store, origin.dataset, pending, rate)
     click.echo(json.dumps(counts) if as_json else ", ".join(f"{count:,} {kind}" for kind, count in counts.items()))

@@ -1,20 +1,21 @@
 """Compares a source table with its labels. `worker sync` acts on the difference, and `worker audit` counts it."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, closing
+from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import repeat
 
 from sentiq_db.columns.cells import stars
 from sentiq_db.records import Reject, Review, text_hash
-from sentiq_db.sources import Orphans, Page, SourceTable, StoredLabels
+from sentiq_db.sources import Page, SourceTable, StoredLabels
+from sentiq_db.sources.stored import Found
 from sentiq_db.store import LabelStore
 from sentiq_worker.core.entries import Entry, validate
 from sentiq_worker.errors import QueueError
-from sentiq_worker.feeds.pending import DELETE, Pending, content_of, read_pending
-from sentiq_worker.feeds.report import progress, say
+from sentiq_worker.feeds.pending import Pending, content_of, read_pending
+from sentiq_worker.feeds.report import progress
 from sentiq_worker.queue.connection import QueueConnection
 from sentiq_worker.queue.pending import pending_jobs
 
@@ -26,15 +27,14 @@ NO_MODEL = ""
 class Comparison:
     """One pass. Each row counts as "unchanged", "missing", "stale" or "outdated" (scored by another model)."""
 
-    stored: StoredLabels
+    look_up: Callable[[Sequence[str]], Found]  # what is stored for these ids
     pending: Pending  # ids are removed from it as the source shows them
     model: str | None = ANY_MODEL  # the version whose labels may stay
     counts: Counter[str] = field(default_factory=Counter)
     numbered: int = 0  # changed rows whose label has a producer's revision, which a sync cannot replace
 
-    def changes(self, source: SourceTable, rate: float | None) -> Iterator[list[Review | Reject]]:
+    def changes(self, pages: Iterator[Page]) -> Iterator[list[Review | Reject]]:
         """For each page of the source, what has to be queued."""
-        pages = source.pages(rate)
         with ThreadPoolExecutor(1, "source") as reader, progress("Compared", unit="rows") as bar:
             upcoming = reader.submit(next, pages, None)
             while page := upcoming.result():
@@ -42,13 +42,9 @@ class Comparison:
                 yield self._changed(page)
                 bar.update(len(page.ids))
 
-    def orphans(self) -> AbstractContextManager[Orphans]:
-        """After `changes`: the ids that have a label, or are about to get one, but have no row."""
-        return self.stored.orphans([id for id, change in self.pending.changes.items() if change.content != DELETE])
-
     def _changed(self, page: Page) -> list[Review | Reject]:
         entries = list(map(validate, map(Entry, page.ids, page.texts), repeat(0)))
-        labels, rejects = self.stored.look_up([entry.id for entry in entries])
+        labels, rejects = self.look_up([entry.id for entry in entries])
         changed: list[Review | Reject] = []
         kinds, pending = [], self.pending.changes
         for entry, rating in zip(entries, stars(page.ratings or [None] * len(entries)), strict=True):
@@ -79,22 +75,24 @@ class Comparison:
         return changed
 
 
-def pending_if_reachable(redis: QueueConnection, store: LabelStore, dataset: str) -> Pending:
+def pending_if_reachable(
+    redis: QueueConnection, store: LabelStore, dataset: str, warn: Callable[[str], object]
+) -> Pending:
     """For an audit or a dry run, which also work without Redis."""
     try:
         with closing(QueueConnection(redis.redis, redis.queue, timeout=0)) as impatient:
             return read_pending(pending_jobs(impatient, dataset), store, dataset)
     except QueueError:
-        say(f"{redis.server} cannot be read, so jobs that are still queued are not taken into account.")
+        warn(f"{redis.server} cannot be read, so jobs that are still queued are not taken into account.")
         return Pending()
 
 
 def audit(source: SourceTable, store: LabelStore, dataset: str, pending: Pending, rate: float | None) -> dict[str, int]:
     with StoredLabels.open(store, dataset) as stored:
-        comparison = Comparison(stored, pending)
-        for _ in comparison.changes(source, rate):
+        comparison = Comparison(stored.look_up, pending)
+        for _ in comparison.changes(source.pages(rate)):
             pass
-        with comparison.orphans() as orphans:
+        with stored.orphans(pending.arriving()) as orphans:
             return {
                 "missing": comparison.counts["missing"],
                 "stale": comparison.counts["stale"],

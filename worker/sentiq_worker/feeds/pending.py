@@ -29,6 +29,14 @@ class Pending:
     changes: dict[str, PendingChange] = field(default_factory=dict)  # the latest for each review id
     jobs: list[bytes] = field(default_factory=list)  # those that will run without `worker retry`
 
+    def arriving(self) -> list[str]:
+        """The ids that are about to get a label or a reject."""
+        return [id for id, change in self.changes.items() if change.content != DELETE]
+
+    def leaving(self) -> list[str]:
+        """The ids that are about to be deleted."""
+        return [id for id, change in self.changes.items() if change.content == DELETE and not change.failed]
+
 
 def content_of(entry: Entry) -> str:
     """Two entries with the same content leave the same row."""

@@ -9,8 +9,10 @@ from prometheus_client.registry import Collector
 
 from sentiq_worker.errors import QueueError
 from sentiq_worker.metrics.process import gauge
+from sentiq_worker.metrics.sync import sync_metrics
 from sentiq_worker.queue.connection import QueueConnection
 from sentiq_worker.queue.status import live_workers, read_stats
+from sentiq_worker.queue.syncs import read_syncs
 
 MONITOR_SECONDS = 75  # longer than Prometheus's default time between scrapes
 BY_LANE = {
@@ -65,3 +67,4 @@ class QueueMetrics(Collector):
             for lane, counts in stats.lanes.items():
                 family.add_metric([queue, lane], getattr(counts, field))
             yield family
+        yield from sync_metrics(queue, read_syncs(connection))

@@ -10,6 +10,7 @@ import msgspec
 
 from sentiq_db.messages import printable
 from sentiq_worker.queue.connection import LANES, QueueConnection
+from sentiq_worker.queue.syncs import SyncState, read_syncs
 
 PAGE = 500
 
@@ -54,6 +55,7 @@ class Status(QueueStats):
     oldest_seconds: float
     workers: list[WorkerInfo]
     failed: list[FailedJob]  # the first thousand
+    syncs: list[SyncState]
 
 
 def read_status(connection: QueueConnection) -> Status:
@@ -64,6 +66,7 @@ def read_status(connection: QueueConnection) -> Status:
         oldest_seconds=max(lane.oldest_seconds for lane in stats.lanes.values()),
         workers=live_workers(connection),
         failed=list(islice(failed_jobs(connection), 1000)),
+        syncs=[each for each in read_syncs(connection) if not each.retired],
     )
 
 

@@ -1,0 +1,1 @@
+"""`worker sync`: keeps a dataset's labels matching a table, in one pass or as a service."""
