@@ -114,7 +114,7 @@ class UpdatedColumn:
             inspector = sa.inspect(connection)
             if name in inspector.get_view_names(schema):
                 return False
-            indexes = [*inspector.get_indexes(name, schema), *inspector.get_unique_constraints(name, schema)]
+            indexes: list[Any] = [*inspector.get_indexes(name, schema), *inspector.get_unique_constraints(name, schema)]
         return all(index["column_names"][:1] != [self.name] for index in indexes)
 
 

@@ -37,7 +37,7 @@ class SyncState(msgspec.Struct, kw_only=True):
 
 def write_sync(connection: QueueConnection, state: SyncState) -> None:
     stored = msgspec.json.encode(msgspec.structs.replace(state, last_seen=_now(connection)))
-    connection.call(lambda: connection.redis.hset(_key(connection), state.dataset, stored))  # type: ignore[arg-type]
+    connection.call(lambda: connection.redis.hset(_key(connection), state.dataset, stored))
 
 
 def read_syncs(connection: QueueConnection) -> list[SyncState]:
