@@ -68,11 +68,11 @@ def _bare_costs(stack: Stack, reviews: list[dict[str, str]], dataset: str) -> tu
         Client(redis, "bare", max_bytes=1 << 40).enqueue(reviews, dataset=f"{dataset}-drained")
         queued_bytes = (connection.memory()[0] - empty) / len(reviews)
         registry = CollectorRegistry()
-        metrics = ScoringMetrics(registry, connection, scorer, "cpu", 5)
+        metrics = ScoringMetrics(registry, "bare", scorer, "cpu", 5)
 
         def record(committed: Any) -> None:
             jobs = [Job(b"", b"bare", each.enqueued_us) for each in committed.scored.batch.submissions]
-            timed("metrics", metrics.record, Claim("", jobs, 0, False, False), committed, clock=time.thread_time)
+            timed("metrics", metrics.record_claim, Claim("", jobs, 0, False, False), committed, clock=time.thread_time)
             batches.append([replace(changes, dataset=f"{dataset}-bare") for changes in committed.changes])
 
         start = time.perf_counter()

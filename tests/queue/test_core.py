@@ -19,11 +19,11 @@ def test_each_record_has_one_result_in_order_across_datasets(db_url):
         first, empty = score_and_commit(Keywords(), store, [Batch(mixed), Batch([submission("a", 4)])])
     assert first.results() == [
         Result("a", "x", "positive", 0.95, True, {"negative": 0.05, "positive": 0.95}, "keywords-1"),
-        Result("a", "y", rejected="no_text"),
+        Result("a", "y", rejected="no_text", detail="The text is missing or blank."),
         Result("b", "x", "negative", 0.6, False, {"negative": 0.6, "positive": 0.4}, "keywords-1"),
-        Result("b", "z"),
+        Result("b", "z", deleted=True),
         Result("a", "x", "negative", 0.98, True, {"negative": 0.98, "positive": 0.02}, "keywords-1"),
     ]
-    assert first.outcomes() == {"labelled": 2, "rejected": 1, "deleted": 1, "superseded": 1}
+    assert first.outcomes() == {"labelled": 2, "rejected": 1, "deleted": 1, "superseded": 1, "scored": 0}
     assert first.labelled().tolist() == [False, True, True]
     assert empty.results() == []

@@ -51,7 +51,7 @@ def test_unreadable_jobs_are_set_aside_and_nothing_that_they_name_is_run(real, t
         "not valid JSON": {"data": call()[:-9]},
         "is corrupt": {"data": b"x" + call()},
         "pickled": {"data": zlib.compress(pickle.dumps(Touch()))},
-        "format version": {"data": call(version=2, rows=[])},
+        "format version": {"data": call(version=3, rows=[])},
         "another function": {"data": json.dumps(["os.mkdir", None, [str(marker)], {}])},
         "function than": {"data": call("builtins.print")},
         "documented shape": {"data": call(review=[])},

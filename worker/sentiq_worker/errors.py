@@ -13,6 +13,10 @@ class RedisDown(QueueError):
     """Redis was down for longer than the caller was willing to wait."""
 
 
+class QueueFull(QueueError):
+    """The queue, or Redis's memory, was full for longer than the caller was willing to wait."""
+
+
 class JobsLost(QueueError):
     """Redis no longer has jobs that it had accepted. Their reviews must be sent again."""
 

@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from sentiq_db.errors import DataError
 from sentiq_db.interrupts import always_run
 from sentiq_db.store import datasets, schema
+from sentiq_db.store.dialect import to_json
 from sentiq_db.store.errors import DatabaseDown, NoLabels, SetupError, StatementRefused, WrongDatabase
 from sentiq_db.store.migrate import migrate, require_tables, stored_version
 from sentiq_db.store.rows import DIALECTS
@@ -61,6 +62,13 @@ class LabelStore:
             require_tables(connection, self.version)
             if grants := self.dialect.missing_grants(connection):
                 raise SetupError(f"The user of {self.name} lacks grants. As the tables' owner, run: {' '.join(grants)}")
+
+    def read_labels(self, dataset: str, ids: Sequence[str], columns: Sequence[str]) -> dict[str, dict[str, Any]]:
+        """These columns of `labels`, for each of the ids that has a row."""
+        table, listed = schema.labels, sa.text(self.dialect.ID_IS_LISTED).bindparams(ids=to_json(ids))
+        query = sa.select(*table.c["review_id", *columns]).where(table.c.dataset == dataset, listed)
+        with self.connect() as connection:
+            return {id: dict(zip(columns, values, strict=True)) for id, *values in connection.execute(query)}
 
     def origins(self) -> list[datasets.Origin]:
         if self.version < schema.ADDED_IN[schema.datasets.name]:

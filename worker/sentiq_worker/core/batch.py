@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, compress, repeat
 from typing import Any
 
 import msgspec
@@ -13,6 +13,7 @@ from sentiq_classifier.scorer import Scores
 from sentiq_db.records import text_hash
 from sentiq_db.store import Changes
 from sentiq_worker.core.entries import Entry
+from sentiq_worker.core.results import Result
 
 STAGES = ("main", "fallback", "cheap", "dear")
 
@@ -21,7 +22,7 @@ STAGES = ("main", "fallback", "cheap", "dear")
 class Submission:
     """Validated records of one dataset that were handed in together, such as a job or a block of a file."""
 
-    dataset: str
+    dataset: str | None  # None if the reviews are only scored, and not stored
     enqueued_us: int  # when they were handed in; it orders the records that have no revision
     reviews: Sequence[Entry]
     deletes: Sequence[Entry] = ()  # they apply after the reviews
@@ -45,7 +46,7 @@ class Batch:
             self.entries += [Entry(entry.id, revision=entry.revision) for entry in submission.deletes]
             self.enqueued_us += [submission.enqueued_us] * len(submission)
             self.deletes.update(range(start + len(submission.reviews), len(self.entries)))
-            if len(submission):
+            if submission.dataset is not None and len(submission):
                 self.datasets.setdefault(submission.dataset, []).append(range(start, len(self.entries)))
         self.row_texts = texts = [entry.text for entry in self.entries]  # empty for rejects and deletes
         self.texts = list(filter(None, texts))  # what the model reads
@@ -70,13 +71,15 @@ class ScoredBatch:
     def changes(self) -> list[Changes]:
         """What the store must write, for each dataset."""
         batch, scores, changes = self.batch, self.scores, []
+        if not batch.datasets:
+            return []
         columns = _key_columns(batch) | self._score_columns() | {"text_hash": list(map(text_hash, batch.row_texts))}
         if topics := self.topics():
             columns["topics"] = msgspec.json.Encoder().encode_lines(topics).decode().split("\n")[:-1]
         model, degraded = (scores.model, scores.degraded) if scores else ("", False)
         for dataset, spans in batch.datasets.items():
             own, rejects, deletes = columns, {}, set()
-            if len(batch.datasets) > 1:
+            if sum(map(len, spans)) < len(batch.entries):
                 own = {name: _take(column, spans) for name, column in columns.items()}
             if len(batch.texts) < len(batch.entries):
                 entries = enumerate(_take(batch.entries, spans))
@@ -85,12 +88,42 @@ class ScoredBatch:
             changes.append(Changes(dataset, model, degraded, own, rejects, deletes, self.labels if scores else ()))
         return changes
 
+    def results(self, rows: range) -> list[Result]:
+        """What the model, or the validation, made of each of these rows."""
+        batch, scores, part = self.batch, self.scores, slice(rows.start, rows.stop)
+        datasets = [each.dataset for each in batch.submissions for _ in range(len(each))][part]
+        entries, scored = batch.entries[part], []
+        if scores:
+            texts = slice(*batch.text_rows.searchsorted([rows.start, rows.stop]))
+            probabilities, names = _rounded(scores.probabilities[texts]), self.labels
+            scored = list(
+                map(
+                    Result,
+                    compress(datasets, batch.row_texts[part]),
+                    [entry.id or None for entry in entries if entry.text],
+                    map(names.__getitem__, scores.classes[texts].tolist()),
+                    probabilities.max(axis=1).tolist(),
+                    scores.decided[texts].tolist(),
+                    map(dict, map(zip, repeat(names), probabilities.tolist())),
+                    repeat(scores.model),
+                )
+            )
+            if scores.topics:
+                for result, topics in zip(scored, scores.topics.to_dicts()[texts], strict=True):
+                    result.topics = topics
+        if len(scored) == len(entries):
+            return scored
+        rest = iter(scored)
+        return [
+            next(rest) if entry.text else _unscored(dataset, entry)
+            for dataset, entry in zip(datasets, entries, strict=True)
+        ]
+
     def probabilities(self) -> NDArray[np.float64]:
         """[rows, labels], with zeros in the rows that have no text."""
         probabilities = np.zeros((len(self.batch.entries), len(self.labels)))
         if self.scores:
-            # float32 holds no more than six decimals, and six are short to print.
-            probabilities[self.batch.text_rows] = self.scores.probabilities.astype(np.float64).round(6)
+            probabilities[self.batch.text_rows] = _rounded(self.scores.probabilities)
         return probabilities
 
     def topics(self) -> list[dict[str, str]] | None:
@@ -122,6 +155,18 @@ def stages(scores: Scores) -> NDArray[np.intp]:
     if scores.degraded or scores.escalated is None:
         return np.full(len(scores.probabilities), STAGES.index("fallback" if scores.degraded else "main"))
     return np.where(scores.escalated, STAGES.index("dear"), STAGES.index("cheap"))
+
+
+def _rounded(probabilities: NDArray[np.float32]) -> NDArray[np.float64]:
+    """float32 holds no more than six decimals, and six are short to print."""
+    return probabilities.astype(np.float64).round(6)
+
+
+def _unscored(dataset: str | None, entry: Entry) -> Result:
+    """The result of a reject or a delete."""
+    return Result(
+        dataset, entry.id or None, rejected=entry.reason, detail=entry.detail or None, deleted=entry.reason is None
+    )
 
 
 def _key_columns(batch: Batch) -> dict[str, list[Any]]:

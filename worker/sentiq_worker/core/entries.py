@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from itertools import count
+from itertools import count, repeat
 from numbers import Integral, Real
 from typing import Any
 from uuid import UUID
@@ -28,7 +28,7 @@ _NUMBERS = float, int, Real  # Real alone would do, but takes ten times as long 
 class Entry(msgspec.Struct, gc=False, omit_defaults=True, forbid_unknown_fields=True):
     """It is a reject if it has a reason. Its fields have these types only after `validate`."""
 
-    id: str
+    id: str = ""
     text: str = ""
     revision: int | None = None
     rating: float | None = None
@@ -41,10 +41,18 @@ def to_entries(records: Iterable[Record], start: int = 0) -> Iterator[Entry]:
     return map(validate, map(_from_record, records), count(start))
 
 
-def validate(entry: Entry, place: int) -> Entry:
+def to_unstored_entries(records: Iterable[Record | str]) -> Iterator[Entry]:
+    """For reviews that are only scored. They need no id, so each may be a plain text."""
+    entries = (Entry("", each) if each is None or isinstance(each, str) else _from_record(each) for each in records)
+    return map(validate, entries, count(), repeat(False))
+
+
+def validate(entry: Entry, place: int, needs_id: bool = True) -> Entry:
     """Converts the entry's fields, or turns it into a reject. `place` tells apart records that have no id."""
     id, text, rating = entry.id, entry.text, entry.rating
-    if entry.revision is not None or not (type(id) is str and 0 < len(id) <= MAX_ID and id.isprintable()):
+    if not needs_id and (id is None or id == ""):
+        entry.id, entry.revision = "", None
+    elif entry.revision is not None or not (type(id) is str and 0 < len(id) <= MAX_ID and id.isprintable()):
         validate_key(entry, place)
     if entry.reason is not None:
         known = isinstance(entry.reason, str) and re.fullmatch("[a-z_]{1,40}", entry.reason)

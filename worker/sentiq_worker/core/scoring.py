@@ -9,7 +9,7 @@ from sentiq_db.store import LabelStore
 from sentiq_db.store.store import local_clock
 from sentiq_db.store.write import Clock
 from sentiq_worker.core.batch import Batch, ScoredBatch
-from sentiq_worker.core.results import Committed
+from sentiq_worker.core.committed import Committed
 
 
 def score(scorer: Scorer, batch: Batch) -> ScoredBatch:
@@ -23,7 +23,7 @@ def commit(store: LabelStore, scored: ScoredBatch, clock: Clock = local_clock) -
     `clock` is the one that the submissions' times came from.
     """
     changes, start = scored.changes(), time.perf_counter()
-    written = store.write(changes, clock)
+    written = store.write(changes, clock) if changes else []
     return Committed(scored, changes, written, time.perf_counter() - start)
 
 

@@ -11,27 +11,25 @@ from prometheus_client.registry import Collector
 from sentiq_classifier.fallback import Fallback
 from sentiq_classifier.scorer import Scorer, Scores
 from sentiq_worker.core.batch import STAGES, stages
+from sentiq_worker.core.committed import OUTCOMES, Committed
 from sentiq_worker.core.entries import REASONS
-from sentiq_worker.core.results import OUTCOMES, Committed
 from sentiq_worker.metrics.drift import DriftMetrics
 from sentiq_worker.metrics.instruments import Counts, Histogram, geometric
 from sentiq_worker.metrics.process import gauge
-from sentiq_worker.queue.connection import LANES, QueueConnection
+from sentiq_worker.queue.connection import LANES, lane_names
 from sentiq_worker.queue.consumer import Claim
 
 STEPS = ("tokenize", "model", "sql")
 
 
 class ScoringMetrics(Collector):
-    def __init__(
-        self, registry: CollectorRegistry, connection: QueueConnection, scorer: Scorer, device: str, top_rating: int
-    ) -> None:
-        self.queue, self.scorer, self.device = connection.queue, scorer, device
+    def __init__(self, registry: CollectorRegistry, queue: str, scorer: Scorer, device: str, top_rating: int) -> None:
+        self.queue, self.scorer, self.device = queue, scorer, device
         self.spare = scorer.spare.version if isinstance(scorer, Fallback) else "none"
-        self.lanes = {name.encode(): lane for lane, name in connection.lanes.items()}
-        self.drift = DriftMetrics(connection.queue, scorer, top_rating)
+        self.lanes = {name.encode(): lane for lane, name in lane_names(queue).items()}
+        self.drift = DriftMetrics(queue, scorer, top_rating)
         self.labels = np.zeros((len(STAGES), len(scorer.labels)))
-        self.reviews = Counts("reviews", "Reviews and deletes committed, by what became of them.", outcome=OUTCOMES)
+        self.reviews = Counts("reviews", "Reviews and deletes processed, by what became of them.", outcome=OUTCOMES)
         self.rejects = Counts("rejects", "Rows written to rejects.", reason=REASONS)
         self.tokens = Counts("tokens", "Tokens that the model computed.", kind=("text", "padding"))
         self.truncated = Counts("truncated_reviews", "Reviews that were too long to be read whole.")
@@ -47,28 +45,34 @@ class ScoringMetrics(Collector):
         registry.register(self)
         registry.register(self.drift)
 
-    def record(self, claim: Claim, committed: Committed) -> None:
-        batch, outcomes, now = committed.scored.batch, committed.outcomes(), time.time()
+    def record_claim(self, claim: Claim, committed: Committed) -> None:
+        now = time.time()
+        for job, submission in zip(claim.jobs, committed.scored.batch.submissions, strict=True):
+            self.latency.observe(max(0.0, now - job.enqueued_us / 1e6), self.lanes[job.lane], times=len(submission))
+        self.record(committed)
+
+    def record(self, committed: Committed) -> None:
+        outcomes = committed.outcomes()
         self.reviews.values += [outcomes[outcome] for outcome in OUTCOMES]
         for written in committed.written:
             for reason in written.rejected.values():
                 self.rejects.values[REASONS.index(reason if reason in REASONS else "other")] += 1
-        for job, submission in zip(claim.jobs, batch.submissions, strict=True):
-            self.latency.observe(max(0.0, now - job.enqueued_us / 1e6), self.lanes[job.lane], times=len(submission))
-        self.steps.observe(committed.sql_seconds, "sql")
+        if committed.changes:
+            self.steps.observe(committed.sql_seconds, "sql")
         if scores := committed.scored.scores:
             self._record_scores(committed, scores)
 
     def _record_scores(self, committed: Committed, scores: Scores) -> None:
-        cells = stages(scores) * len(self.scorer.labels) + scores.classes
-        self.labels += np.bincount(cells[committed.labelled()], minlength=self.labels.size).reshape(self.labels.shape)
+        if committed.changes:
+            cells = (stages(scores) * len(self.scorer.labels) + scores.classes)[committed.labelled()]
+            self.labels += np.bincount(cells, minlength=self.labels.size).reshape(self.labels.shape)
         tokens = int(scores.tokens.sum())
         self.tokens.values += (tokens, scores.padding)
         self.truncated.values += np.count_nonzero(scores.truncated)
         self.splits.values += scores.memory_splits
         self.steps.observe(scores.tokenize_seconds, "tokenize")
         self.steps.observe(scores.model_seconds, "model")
-        self.batch_reviews.observe(len(cells))
+        self.batch_reviews.observe(len(scores.tokens))
         self.batch_tokens.observe(tokens)
         if not scores.degraded:  # the baseline is the main model's
             self.drift.record(scores, committed.scored.batch.ratings())

@@ -6,16 +6,19 @@ import os
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from redis import Redis
 
 from sentiq_worker import defaults
-from sentiq_worker.core.entries import Entry, Record, check_dataset, to_entries, validate_key
-from sentiq_worker.errors import JobsLost, QueueError
+from sentiq_worker.core.entries import Entry, Record, check_dataset, to_entries, to_unstored_entries, validate_key
+from sentiq_worker.core.results import Result
+from sentiq_worker.errors import JobsLost, QueueError, QueueFull
 from sentiq_worker.queue.connection import BULK, LIVE, REPAIR, QueueConnection
-from sentiq_worker.queue.job_format import VERSION, Payload, encode
+from sentiq_worker.queue.job_format import PLAIN, WITH_REPLY, Payload, encode
+from sentiq_worker.queue.replies import Inbox, as_text
 from sentiq_worker.queue.status import live_workers
 
 log = logging.getLogger(__name__)
@@ -24,6 +27,7 @@ log = logging.getLogger(__name__)
 JOB_CHARACTERS = 512_000
 ENTRY_CHARACTERS = 200  # what a row costs beside its text
 JOB_OVERHEAD = 600  # bytes that Redis spends on a job beside its data
+UNANSWERED_JOBS = 8  # `score` reads its replies while it sends, so that none expires
 FINISHED_SECONDS = 60  # how long lua/settle.lua keeps a finished job
 # Live reviews may go further than a backfill, so that a full queue does not shut them out.
 QUEUE_SHARE = {BULK: 0.8, LIVE: 1.0}
@@ -67,6 +71,27 @@ class Client:
             raise TypeError('Pass a list of reviews, like [{"id": "7", "text": "..."}].')
         return self._send(to_entries(reviews), "reviews", dataset, bulk)
 
+    def score(self, reviews: Iterable[Record | str], *, dataset: str | None = None, bulk: bool = False) -> list[Result]:
+        """Waits for a worker, and returns one result for each review, in order.
+
+        With a `dataset`, the rows are committed first. Without one, nothing is stored, and a review may be a string.
+        """
+        if isinstance(reviews, str | bytes | Mapping):
+            raise TypeError('Pass a list of reviews, like [{"id": "7", "text": "..."}].')
+        dataset = None if dataset is None else str(check_dataset(dataset))
+        entries = to_unstored_entries(reviews) if dataset is None else to_entries(cast(Iterable[Record], reviews))
+        inbox, jobs = Inbox(self.connection), dict[str, list[Result] | None]()
+        try:
+            for number, job in enumerate(_fill_jobs(entries)):
+                jobs[id := f"{inbox.name}-{number}"] = None
+                self.push({id: Payload(WITH_REPLY, dataset, job, reply=inbox.name)}, BULK if bulk else LIVE)
+                self._await_replies(inbox, jobs, UNANSWERED_JOBS)
+            self._await_replies(inbox, jobs, 0)
+        finally:
+            if dataset is None:
+                self.withdraw([id for id, results in jobs.items() if results is None])
+        return [result for results in jobs.values() for result in results or ()]
+
     def delete(self, ids: Iterable[Any], *, dataset: str, revision: int | None = None, bulk: bool = False) -> Receipt:
         """Removes the reviews' labels. It also cancels queued versions: those up to `revision`, or else all."""
         if isinstance(ids, str | bytes | Mapping):
@@ -97,9 +122,37 @@ class Client:
         if lost := self._count_lost(checkpoints):
             raise self._lost(lost, len(checkpoints))
 
+    def push(self, jobs: Mapping[str, Payload], lane: str) -> str:
+        """Queues all of these jobs, by id, or none of them. Returns a checkpoint."""
+        data = {id: encode(payload) for id, payload in jobs.items()}
+        size = sum(map(len, data.values())) + JOB_OVERHEAD * len(jobs)
+        # The timestamp is fixed before a job is sent, so that a repeat cannot replace an edit that came in between.
+        timestamps, fields = self._reserve(size, len(jobs), lane), list[object]()
+        for (id, payload), timestamp in zip(jobs.items(), timestamps, strict=True):
+            records = len(payload.reviews) + len(payload.deletes)
+            fields += id, timestamp, len(data[id]) + JOB_OVERHEAD, records, payload.dataset or ""
+        push = self.connection.command("push", self.connection.lanes[lane], *fields)
+
+        def send() -> Any:
+            with self.connection.redis.pipeline() as transaction:
+                for id in jobs:  # the data bypasses Lua, which would copy and hash it
+                    transaction.hsetnx(f"rq:job:{id}", "data", data[id])
+                transaction.eval(*push)
+                return transaction.execute()[-1]
+
+        checkpoint = as_text(self.connection.call(send))
+        self._sent += size
+        return checkpoint
+
+    def withdraw(self, ids: Sequence[str]) -> None:
+        """Removes jobs that store nothing, once nobody waits for them. If Redis is down, they stay and do no harm."""
+        if ids:
+            with suppress(QueueError):
+                self.connection.run("withdraw", *ids, timeout=0)
+
     def checkpoint(self) -> str:
         """Marks what Redis holds now, so that a later loss can be noticed. lua/common.lua says how."""
-        return _text(self.connection.run("checkpoint", os.urandom(12).hex()))
+        return as_text(self.connection.run("checkpoint", os.urandom(12).hex()))
 
     def close(self) -> None:
         self.connection.close()
@@ -114,44 +167,49 @@ class Client:
         check_dataset(dataset)
         receipt = Receipt(os.urandom(12).hex())
         for job in _fill_jobs(entries):
-            data = encode(Payload(VERSION, str(dataset), **{kind: job}))
-            id = f"{receipt.batch}-{receipt.jobs}"
-            receipt.checkpoints.append(self._push(id, data, str(dataset), len(job), BULK if bulk else LIVE))
+            fields: dict[str, Any] = {kind: job}
+            id, payload = f"{receipt.batch}-{receipt.jobs}", Payload(PLAIN, str(dataset), **fields)
+            receipt.checkpoints.append(self.push({id: payload}, BULK if bulk else LIVE))
             receipt.jobs += 1
             receipt.reviews += len(job)
         if receipt.jobs > 1:  # Redis may have lost the first while the later ones were sent
             self.raise_if_lost(receipt.checkpoints)
         return receipt
 
-    def _push(self, id: str, data: bytes, dataset: str, reviews: int, lane: str) -> str:
-        """Returns a checkpoint."""
-        size = len(data) + JOB_OVERHEAD
-        # The timestamp is fixed before the job is sent, so that a repeat cannot replace an edit that came in between.
-        timestamp = self._reserve(size, lane)
-        push = self.connection.command("push", id, self.connection.lanes[lane], timestamp, size, reviews, dataset)
+    def _await_replies(self, inbox: Inbox, jobs: dict[str, list[Result] | None], most_unanswered: int) -> None:
+        """Fills in the results of `jobs`."""
+        since, warned, overdue = time.monotonic(), False, False
+        while len(unanswered := [id for id, results in jobs.items() if results is None]) > most_unanswered:
+            if overdue:
+                warned = self._check_wait(time.monotonic() - since, warned)
+            answers = inbox.receive(unanswered if overdue else ())
+            for id, answer in answers.items():
+                if isinstance(answer, QueueError):
+                    raise answer
+                jobs[id], since = answer, time.monotonic()
+            overdue = not answers
 
-        def send() -> Any:
-            with self.connection.redis.pipeline() as transaction:
-                # The data bypasses Lua, which would copy and hash it.
-                transaction.hsetnx(f"rq:job:{id}", "data", data)
-                transaction.eval(*push)
-                return transaction.execute()[1]
+    def _check_wait(self, waited: float, warned: bool) -> bool:
+        """Raises QueueError at the timeout. Returns whether the caller has been warned that no worker runs."""
+        if waited >= self.connection.timeout:
+            raise QueueError(f"No job finished in {waited:.0f} s. Start workers, or see `worker status`.")
+        if waited > 5 and not warned and not live_workers(self.connection):
+            log.warning("No worker is running. Start one with `worker run`.")
+            return True
+        return warned
 
-        checkpoint = _text(self.connection.call(send))
-        self._sent += size
-        return checkpoint
-
-    def _reserve(self, size: int, lane: str) -> Any:
+    def _reserve(self, size: int, jobs: int, lane: str) -> Any:
+        """Returns a timestamp for each job."""
         since, limit, warned = time.monotonic(), int(self.max_bytes * QUEUE_SHARE[lane]), False
-        while not (stamp := self._has_memory(size, lane) and self.connection.run("reserve", size, limit)):
+        while not (stamps := self._has_memory(size, lane) and self.connection.run("reserve", size, limit, jobs)):
             waited = time.monotonic() - since
             if waited >= self.connection.timeout:
-                raise QueueError(f"The queue stayed full for {waited:.0f} s. Start workers, or see `worker status`.")
+                raise QueueFull(f"The queue stayed full for {waited:.0f} s. Start workers, or see `worker status`.")
             if waited > 5 and not warned:
                 log.warning("The queue, or Redis's memory, is full. Waiting for workers: see `worker status`.")
                 warned = True
             time.sleep(min(0.005 + waited / 4, 0.5))
-        return stamp
+        return stamps
 
     def _has_memory(self, size: int, lane: str) -> bool:
         used, limit = self._memory
@@ -170,7 +228,7 @@ class Client:
             fields: Any = self.connection.call(
                 lambda: self.connection.redis.hmget(b"rq:job:" + id, ["status", "origin"])
             )
-            status, origin = map(_text, fields)
+            status, origin = map(as_text, fields)
             if not any(fields):
                 # A job that was unfinished a moment ago cannot have expired, so someone has deleted it.
                 deleted = time.monotonic() - seen < FINISHED_SECONDS / 2
@@ -180,17 +238,13 @@ class Client:
             if origin == self.connection.lanes[REPAIR]:  # it has its rows already
                 return "finished"
             seen = asked
-            if (waited := time.monotonic() - since) >= self.connection.timeout:
-                raise QueueError(f"No job finished in {waited:.0f} s. Start workers, or see `worker status`.")
-            if waited > 5 and not warned and not live_workers(self.connection):
-                log.warning("No worker is running. Start one with `worker run`.")
-                warned = True
+            warned = self._check_wait(waited := time.monotonic() - since, warned)
             time.sleep(min(0.001 + waited / 10, 0.25))
 
     def _count_lost(self, checkpoints: Sequence[str]) -> int:
         key = f"sentiq:{self.connection.queue}:checkpoints"
         stored: Any = self.connection.call(lambda: self.connection.redis.hgetall(key))
-        counters = {_text(name): value for name, value in stored.items()}
+        counters = {as_text(name): value for name, value in stored.items()}
         return sum(int(counters.get(name, 0)) < int(count) for name, count in map(str.split, checkpoints))
 
     def _lost(self, lost: int, jobs: int) -> JobsLost:
@@ -199,11 +253,6 @@ class Client:
             "It was flushed, or it restarted without its latest data. Send the same reviews again, for example by "
             "running the same command. That is safe for those that were stored."
         )
-
-
-def _text(reply: bytes | str | None) -> str:
-    """A caller's own connection may decode replies, or not."""
-    return reply.decode() if isinstance(reply, bytes) else reply or ""
 
 
 def _validate_delete(entry: Entry, place: int) -> Entry:

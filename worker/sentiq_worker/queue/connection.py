@@ -35,7 +35,7 @@ class QueueConnection:
         self.redis = connect(server, socket_seconds) if isinstance(server, str) else server
         self.owned = isinstance(server, str)
         self.queue, self.timeout = queue, math.inf if timeout is None else timeout
-        self.lanes = {LIVE: queue, BULK: f"{queue}.bulk", REPAIR: f"{queue}.repair"}  # RQ's names for them
+        self.lanes = lane_names(queue)
         self.connect_seconds: float = FIRST_CONNECT_SECONDS
         address = self.redis.get_connection_kwargs()
         self.server = "Redis at " + (address.get("path") or f"{address.get('host')}:{address.get('port', 6379)}")
@@ -82,6 +82,13 @@ class QueueConnection:
             )
         return memory.get("used_memory", 0), memory.get("maxmemory", 0)
 
+    def check_settings(self) -> None:
+        """Refuses a server that could drop jobs, and warns about one that might."""
+        if self.memory() == (0, 0):
+            log.warning("%s does not allow INFO. Make sure that its maxmemory-policy is noeviction.", self.server)
+        if self.info("persistence").get("aof_enabled") == 0:
+            log.warning("%s has no AOF: queued reviews survive its restart only with appendonly yes.", self.server)
+
     def info(self, section: str, timeout: float | None = None) -> dict[str, Any]:
         """Empty where INFO is not allowed. Managed servers often forbid CONFIG, so it is never used."""
 
@@ -116,6 +123,11 @@ class QueueConnection:
         if DEMOTED.search(cause):
             self.redis.connection_pool.disconnect(inuse_connections=False)
         return cause
+
+
+def lane_names(queue: str) -> dict[str, str]:
+    """RQ's name for each lane."""
+    return {LIVE: queue, BULK: f"{queue}.bulk", REPAIR: f"{queue}.repair"}
 
 
 @cache

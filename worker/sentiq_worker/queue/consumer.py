@@ -5,13 +5,14 @@ import logging
 import time
 import uuid
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
+from sentiq_worker.core.results import Result
 from sentiq_worker.errors import QueueError
 from sentiq_worker.queue.connection import LANES, REPAIR, QueueConnection
-from sentiq_worker.queue.job_format import MAX_BYTES, Payload, decode
+from sentiq_worker.queue.job_format import MAX_BYTES, Payload, decode, encode_reply
 
 log = logging.getLogger(__name__)
 # "release" hands a job back for free, and "retry" uses up one of its tries. "repair" moves it to the repair lane.
@@ -26,6 +27,10 @@ class Job(NamedTuple):
     id: bytes
     lane: bytes  # RQ's name for it
     enqueued_us: int
+    reply: str | None = None  # the list that its results go to, if it asks for them
+
+
+Replies = Sequence[tuple[Job, list[Result]]]
 
 
 @dataclass(frozen=True)
@@ -55,17 +60,24 @@ class Consumer:
                     payloads.append(decode(data))
                 except QueueError as error:
                     log.error("Job %a is set aside. %s", job.id[:100].decode(errors="replace"), error)
-                    self._settle(claim.execution, [job], "fail", str(error))
+                    self.settle_jobs(claim, [job], "fail", str(error))
                 else:
-                    jobs.append(job)
+                    jobs.append(job._replace(reply=reply) if (reply := payloads[-1].reply) else job)
             if jobs:
                 return replace(claim, jobs=jobs), payloads
             del self.held[claim.execution]
         return None
 
-    def settle(self, claim: Claim, outcome: Outcome, reason: str = "") -> None:
-        self._settle(claim.execution, claim.jobs, outcome, reason)
+    def settle(self, claim: Claim, outcome: Outcome, reason: str = "", replies: Replies = ()) -> None:
+        self.settle_jobs(claim, claim.jobs, outcome, reason, replies)
         del self.held[claim.execution]
+
+    def settle_jobs(self, claim: Claim, jobs: list[Job], outcome: Outcome, reason: str, replies: Replies = ()) -> None:
+        """Settles a part of a claim. A job's reply is sent in the same step, so it is sent at most once."""
+        messages = (field for job, results in replies for field in (job.id, job.reply, encode_reply(job.id, results)))
+        places = (field for job in jobs for field in (job.id, job.lane))
+        self.connection.run("settle", outcome, reason, claim.execution, len(replies), *messages, *places)
+        self.settled[outcome] += len(jobs)
 
     def leases(self) -> Iterator[bytes]:
         """Each held job's lane, then its entry in RQ's started registry."""
@@ -101,9 +113,3 @@ class Consumer:
                 return pipeline.execute()
 
         return [data or b"" for data in self.connection.call(fetch)]
-
-    def _settle(self, execution: str, jobs: list[Job], outcome: Outcome, reason: str) -> None:
-        self.connection.run(
-            "settle", outcome, reason, execution, *(field for job in jobs for field in (job.id, job.lane))
-        )
-        self.settled[outcome] += len(jobs)

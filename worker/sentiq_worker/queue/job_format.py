@@ -6,26 +6,35 @@ The function's name is only ever compared. Nothing that a job names is imported 
 import json
 import re
 import zlib
-from itertools import accumulate
 from typing import Any
 
 import msgspec
 
 from sentiq_worker.core.entries import Entry, check_dataset, storable, validate, validate_key
+from sentiq_worker.core.json_shape import MAX_DEPTH, is_too_deep, structure
+from sentiq_worker.core.results import Result
 from sentiq_worker.errors import QueueError
 
 HANDLER = "sentiq.score"
-VERSION = 1
+# Format 2 adds `reply`. Other jobs are still written in format 1, so that the workers of 0.1.0 can take them.
+VERSIONS = PLAIN, WITH_REPLY = 1, 2
 MAX_BYTES = 16 << 20
 MAX_ENTRIES = 50_000
-MAX_DEPTH = 32
+REPLY_NAME = re.compile(r"[\w-]{1,100}", re.ASCII)
+SHAPE = "The job does not have the documented shape: a version, a dataset, and reviews or deletes."
 
 
 class Payload(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
     version: int
-    dataset: str
+    dataset: str | None = None  # without one, nothing is stored
     reviews: list[Entry] = []
     deletes: list[Entry] = []
+    reply: str | None = None  # names the list that the results go to
+
+
+class Reply(msgspec.Struct):
+    job: str
+    results: list[Result]  # the reviews', and then the deletes'
 
 
 class NoKeywords(msgspec.Struct, forbid_unknown_fields=True):
@@ -45,6 +54,10 @@ def encode(payload: Payload) -> bytes:
         return msgspec.json.encode(call)
 
 
+def encode_reply(job: bytes, results: list[Result]) -> bytes:
+    return msgspec.json.encode(Reply(job.decode(errors="replace"), results))
+
+
 def decode(data: bytes) -> Payload:
     """Raises QueueError if the job as a whole cannot be read. A bad review only becomes a reject."""
     if data.startswith(b"x"):  # RQ compresses a job whenever it saves one
@@ -54,10 +67,11 @@ def decode(data: bytes) -> Payload:
         _check_call(function, payload.version)
     except (msgspec.DecodeError, UnicodeDecodeError):
         payload = _decode_leniently(data)
-    check_dataset(payload.dataset)
+    _check_fields(payload)
     _check_count(len(payload.reviews) + len(payload.deletes))
+    needs_id = payload.dataset is not None
     for place, entry in enumerate(payload.reviews):
-        validate(entry, place)
+        validate(entry, place, needs_id)
     for place, entry in enumerate(payload.deletes):
         if entry.reason is not None or validate_key(entry, place).reason:
             raise QueueError(f"Delete number {place + 1} has no valid id or revision. Send it again.")
@@ -78,7 +92,7 @@ def _decode_leniently(data: bytes) -> Payload:
     """For wrong types, unknown fields and lone surrogates, and to say what is wrong with the rest."""
     if data.startswith(b"\x80"):
         raise QueueError("The job is pickled, and only JSON is read. Send it with sentiq_worker.Client.")
-    if _depth(data) > MAX_DEPTH:
+    if is_too_deep(structure(data)):
         raise QueueError(f"The job's JSON is nested more than {MAX_DEPTH} deep. Send only the documented fields.")
     try:
         call = json.loads(data.decode(errors="surrogateescape"))
@@ -88,32 +102,37 @@ def _decode_leniently(data: bytes) -> Payload:
         case [function, None, [{"version": version, **fields}], {}]:
             _check_call(function, version)
             reviews, deletes = fields.pop("reviews", []), fields.pop("deletes", [])
-            if fields.keys() == {"dataset"} and isinstance(reviews, list) and isinstance(deletes, list):
+            if fields.keys() <= {"dataset", "reply"} and isinstance(reviews, list) and isinstance(deletes, list):
                 _check_count(len(reviews) + len(deletes))
-                return Payload(
-                    version, check_dataset(fields["dataset"]), list(map(_entry, reviews)), list(map(_entry, deletes))
-                )
+                names: Any = fields  # `_check_fields` checks them
+                return Payload(version, reviews=list(map(_entry, reviews)), deletes=list(map(_entry, deletes)), **names)
         case [function, _, _, _]:
-            _check_call(function, VERSION)
-    raise QueueError("The job does not have the documented shape: a version, a dataset, and reviews or deletes.")
-
-
-def _depth(data: bytes) -> int:
-    outside_strings = b"".join(data.replace(b"\\\\", b"").replace(b'\\"', b"").split(b'"')[::2])
-    return max(accumulate(1 if mark in b"[{" else -1 for mark in re.sub(rb"[^][{}]+", b"", outside_strings)), default=0)
+            _check_call(function, PLAIN)
+    raise QueueError(SHAPE)
 
 
 def _entry(record: Any) -> Entry:
     if not isinstance(record, dict):
         return Entry("", repr(record), reason="bad_record", detail="A review is an object with an id and a text.")
-    return Entry(**{"id": "", **{name: record[name] for name in Entry.__struct_fields__ if name in record}})
+    return Entry(**{name: record[name] for name in Entry.__struct_fields__ if name in record})
 
 
 def _check_call(function: object, version: object) -> None:
     if function != HANDLER:
         raise QueueError(f"The job names another function than {HANDLER}. Give other work a queue of its own.")
-    if version != VERSION:
-        raise QueueError(f"The job's format version is not {VERSION}. Upgrade the workers, then run `worker retry`.")
+    if version not in VERSIONS:
+        raise QueueError("The job's format version is not 1 or 2. Upgrade the workers, then run `worker retry`.")
+
+
+def _check_fields(payload: Payload) -> None:
+    if payload.dataset is not None:
+        check_dataset(payload.dataset)
+    elif payload.reply is None or payload.deletes:
+        raise QueueError(SHAPE)
+    if payload.reply is not None and not (
+        payload.version == WITH_REPLY and isinstance(payload.reply, str) and REPLY_NAME.fullmatch(payload.reply)
+    ):
+        raise QueueError("A job's reply needs version 2, and is 1 to 100 letters, digits, dashes or underscores.")
 
 
 def _check_count(entries: int) -> None:

@@ -12,7 +12,7 @@ import sentiq_classifier
 from sentiq_classifier.scorer import Scorer
 from sentiq_db.store import LabelStore
 from sentiq_worker import defaults
-from sentiq_worker.core.results import Committed
+from sentiq_worker.core.committed import Committed
 from sentiq_worker.health import Health
 from sentiq_worker.queue.connection import QueueConnection
 from sentiq_worker.queue.consumer import Claim, Consumer

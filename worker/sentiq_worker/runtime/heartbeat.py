@@ -10,6 +10,7 @@ from collections.abc import Callable
 from sentiq_classifier.errors import ModelError
 from sentiq_db.store import DatabaseDown
 from sentiq_worker.errors import QueueError, RedisDown, explain
+from sentiq_worker.health import Health
 from sentiq_worker.queue import consumer
 from sentiq_worker.runtime.pipeline import Pipeline
 
@@ -67,13 +68,7 @@ class Heartbeat:
             self.health.database_works(writing=False)
 
     def check_gpu(self) -> None:
-        if self.device != "cpu":
-            from sentiq_classifier.device import gpu_memory
-
-            try:
-                self.health.gpu_memory = gpu_memory(self.device)
-            except RuntimeError as error:
-                raise ModelError(f"The GPU failed: {explain(error)}. Restart the worker.") from None
+        check_gpu(self.health, self.device)
 
     def _beat(self, timeout: float | None) -> None:
         fields = list(itertools.chain(*self.describe().items()))
@@ -92,3 +87,13 @@ class Heartbeat:
                 task()
         except Exception as error:
             self.health.fatal = error
+
+
+def check_gpu(health: Health, device: str) -> None:
+    if device != "cpu":
+        from sentiq_classifier.device import gpu_memory
+
+        try:
+            health.gpu_memory = gpu_memory(device)
+        except RuntimeError as error:
+            raise ModelError(f"The GPU failed: {explain(error)}. Restart the worker.") from None

@@ -12,11 +12,11 @@ from sentiq_classifier.scorer import Scorer, Scores, explain_unreadable
 from sentiq_db.store import DatabaseDown, LabelsDiffer, LabelStore, SetupError
 from sentiq_worker.core import scoring
 from sentiq_worker.core.batch import Batch, ScoredBatch, Submission
-from sentiq_worker.core.results import Committed
+from sentiq_worker.core.committed import Committed
 from sentiq_worker.errors import RedisDown, explain
 from sentiq_worker.health import Health
 from sentiq_worker.queue.connection import REPAIR
-from sentiq_worker.queue.consumer import Claim, Consumer
+from sentiq_worker.queue.consumer import Claim, Consumer, Replies
 
 log = logging.getLogger(__name__)
 
@@ -61,13 +61,13 @@ class Pipeline:
             with self.watch(batch.texts):
                 scored = scoring.score(self.scorer, batch)
         except Exception as error:
-            self._stop_if_fatal(error)
+            stop_if_fatal(self.health, error)
             self._handle_failure(claim, error)
             return None
         self.score_seconds = time.perf_counter() - start
         if scored.scores and (failure := scored.scores.failure):
             log.error("The main model failed, so the fallback scored the batch: %s", explain(failure))
-            self._stop_if_fatal(failure)
+            stop_if_fatal(self.health, failure)
         elif scored.scores:
             self._resize(claim)
             self._warn_if_unreadable(scored.scores)
@@ -77,13 +77,24 @@ class Pipeline:
         """Commits the rows, and only then tells Redis that the jobs are done."""
         try:
             committed = scoring.commit(self.store, scored, self.consumer.connection.clock)
+            replies = self._replies(claim, committed)
         except Exception as error:
             self._handle_failure(claim, error)
             return
-        self.health.database_works(writing=True)
-        self.labels_fit = self.labels_fit or scored.scores is not None
+        if committed.changes:
+            self.health.database_works(writing=True)
+            self.labels_fit = self.labels_fit or scored.scores is not None
         self.on_commit(claim, committed)
-        self._settle(claim, scored.scores.failure if scored.scores else None)
+        self._settle(claim, scored, replies)
+
+    def _replies(self, claim: Claim, committed: Committed) -> Replies:
+        asking = {index: job for index, job in enumerate(claim.jobs) if job.reply}
+        if not asking or self._is_repair(claim):  # a repair has had its reply, with the fallback's labels
+            return []
+        return list(zip(asking.values(), committed.answers(self.store, asking.keys()), strict=True))
+
+    def _is_repair(self, claim: Claim) -> bool:
+        return claim.jobs[0].lane.decode() == self.consumer.connection.lanes[REPAIR]
 
     def _warn_if_unreadable(self, scores: Scores) -> None:
         """At most once in WARNING_SECONDS. Jobs may hold one review each, so the counts run across batches."""
@@ -94,18 +105,22 @@ class Pipeline:
         if self.read >= WARNING_WINDOW:
             self.unreadable = self.read = 0
 
-    def _settle(self, claim: Claim, model_failure: Exception | None) -> None:
-        repairing = claim.jobs[0].lane.decode() == self.consumer.connection.lanes[REPAIR]
+    def _settle(self, claim: Claim, scored: ScoredBatch, replies: Replies) -> None:
+        repairing, model_failure = self._is_repair(claim), scored.scores.failure if scored.scores else None
         if model_failure is None:
             self.repair_pause = 0 if repairing else self.repair_pause
-            self.consumer.settle(claim, "finish")
+            self.consumer.settle(claim, "finish", "", replies)
             return
+        # A job that stores nothing has no rows to repair. Settling it again below does nothing.
+        jobs = zip(claim.jobs, scored.batch.submissions, strict=True)
+        if unstored := [job for job, submission in jobs if submission.dataset is None]:
+            self.consumer.settle_jobs(claim, unstored, "finish", "", replies)
         if repairing or not self.repair_pause:
             self.repair_pause = min(2 * self.repair_pause + 0.5, MAX_REPAIR_PAUSE)
             self.consumer.repair_after = time.monotonic() + self.repair_pause
         # A job that kills the device each time must not restart the workers for ever.
         kills_device = repairing and _is_fatal(model_failure)
-        self.consumer.settle(claim, "retry" if kills_device else "repair", explain(model_failure))
+        self.consumer.settle(claim, "retry" if kills_device else "repair", explain(model_failure), replies)
 
     def _resize(self, claim: Claim) -> None:
         """Only the model's time counts: a distant database needs larger batches, not smaller ones."""
@@ -133,9 +148,10 @@ class Pipeline:
             log.error("A batch of %d jobs failed: %s", len(claim.jobs), explain(error))
             self.consumer.settle(claim, "retry", explain(error))
 
-    def _stop_if_fatal(self, failure: Exception) -> None:
-        if _is_fatal(failure):
-            self.health.fatal = ModelError(f"The GPU failed: {explain(failure)}. Restart the worker.")
+
+def stop_if_fatal(health: Health, failure: Exception) -> None:
+    if _is_fatal(failure):
+        health.fatal = ModelError(f"The GPU failed: {explain(failure)}. Restart the worker.")
 
 
 def _is_fatal(failure: Exception) -> bool:

@@ -63,13 +63,15 @@ def serve(settings: Settings) -> None:
             settings.model, settings.fallback, settings.gpu, settings.threads, settings.labels
         )
         watchdog, consumer = Watchdog(scorer, health, settings.hang_seconds), Consumer(connection)
-        metrics = ScoringMetrics(registry, connection, scorer, device, settings.top_rating)
+        metrics = ScoringMetrics(registry, settings.queue, scorer, device, settings.top_rating)
         registry.register(QueueMetrics(scraping, consumer.worker))
-        _check_redis(connection, wait=not settings.burst)
+        if not settings.burst:
+            connection.connect_seconds = math.inf
+        connection.check_settings()
         failed_before = {job.id for job in failed_jobs(connection)} if settings.burst else set()
         with _open_store(settings.db, wait=not settings.burst) as store:
             worker = BatchWorker(
-                Pipeline(consumer, scorer, store, health, metrics.record, watchdog.watch), device, port
+                Pipeline(consumer, scorer, store, health, metrics.record_claim, watchdog.watch), device, port
             )
             worker.stop_on_signals()
             log.info("Taking queue %s on %s into %s.", connection.queue, connection.server, store.name)
@@ -98,15 +100,6 @@ def _report_leftovers(connection: QueueConnection, failed_before: set[str]) -> N
             f"Jobs set aside after failing every try: {tried}. Their reviews have no labels. "
             "`worker status` says why. Fix the cause, then run `worker retry`."
         )
-
-
-def _check_redis(connection: QueueConnection, wait: bool) -> None:
-    if wait:
-        connection.connect_seconds = math.inf
-    if connection.memory() == (0, 0):
-        log.warning("%s does not allow INFO. Make sure that its maxmemory-policy is noeviction.", connection.server)
-    if connection.info("persistence").get("aof_enabled") == 0:
-        log.warning("%s has no AOF: queued reviews survive its restart only with appendonly yes.", connection.server)
 
 
 def _open_store(db: str, wait: bool) -> LabelStore:
