@@ -53,7 +53,7 @@ def test_counters_equal_the_rows_and_every_series_is_there_from_the_start(produc
     assert series(worker) == before
 
     page = worker.get("/metrics")[1]
-    documented = set(re.findall(r"sentiq_\w+", (ROOT / "docs/metrics.md").read_text()))
+    documented = set(re.findall(r"sentiq_(?!http_)\w+", (ROOT / "docs/metrics.md").read_text()))
     assert set(re.findall(r"# TYPE (sentiq_\w+)", page)) == documented
     require(shutil.which("promtool"), "promtool")
     subprocess.run(["promtool", "check", "metrics"], input=page, text=True, check=True)

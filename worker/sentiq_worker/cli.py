@@ -20,6 +20,7 @@ from sentiq_worker.commands import (
     retry,
     run,
     score,
+    serve,
     status,
     sync,
 )
@@ -58,6 +59,6 @@ def main() -> None:
 
 for command in (
     *(score.score, enqueue.enqueue, export.export, sync.sync, audit.audit, retire.retire),
-    *(run.run, status.status, retry.retry, monitor.monitor, migrate.migrate, reassign.reassign),
+    *(run.run, serve.serve, status.status, retry.retry, monitor.monitor, migrate.migrate, reassign.reassign),
 ):
     main.add_command(command)

@@ -52,6 +52,20 @@ gpu = click.option("--gpu", type=click.IntRange(0), metavar="N", help="The CUDA 
 threads = click.option(
     "--threads", type=click.IntRange(1), metavar="N", help="The number of CPU threads for the model."
 )
+top_rating = click.option(
+    "--top-rating",
+    type=click.IntRange(2),
+    default=5,
+    metavar="N",
+    help="The highest possible rating. A metric uses it to compare labels with ratings.",
+)
+hang_seconds = click.option(
+    "--hang-seconds",
+    type=Amount(1),
+    default=60,
+    metavar="S",
+    help="Exit when the model takes this many seconds longer than expected for a batch.",
+)
 
 metrics_host = click.option(
     "--metrics-host",

@@ -25,20 +25,8 @@ from sentiq_worker.commands import options
     help=f"The port for metrics. The default is the first free one from {defaults.WORKER_PORTS[0]}. 0 picks any.",
 )
 @options.metrics_host
-@click.option(
-    "--top-rating",
-    type=click.IntRange(2),
-    default=5,
-    metavar="N",
-    help="The highest possible rating. A metric uses it to compare labels with ratings.",
-)
-@click.option(
-    "--hang-seconds",
-    type=options.Amount(1),
-    default=60,
-    metavar="S",
-    help="Exit when the model takes this many seconds longer than expected for a batch.",
-)
+@options.top_rating
+@options.hang_seconds
 @options.log_format
 def run(**settings: Any) -> None:
     """Score queued reviews and write their labels."""
