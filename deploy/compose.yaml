@@ -1,4 +1,5 @@
 # sentiq on one machine. The three passwords come from deploy/.env: see docs/deploy.md.
+# The services serve and sync start only if COMPOSE_PROFILES names them.
 name: sentiq
 
 x-service: &service
@@ -66,6 +67,42 @@ services:
       SENTIQ_THREADS: ${SENTIQ_THREADS:-}
     volumes: [cache:/var/cache/sentiq]
     stop_grace_period: 2m
+    depends_on:
+      redis: {condition: service_healthy}
+      migrate: {condition: service_completed_successfully}
+
+  serve:
+    <<: *sentiq
+    profiles: [serve]
+    command: [serve, --host, 0.0.0.0]
+    environment:
+      SENTIQ_REDIS: *redis-url
+      SENTIQ_TOKEN: ${SENTIQ_TOKEN:-} # it refuses to start without one
+      SENTIQ_METRICS_PORT: "9747"
+    ports: ["127.0.0.1:8750:8750"]
+    stop_grace_period: 1m
+    depends_on:
+      redis: {condition: service_healthy}
+
+  sync:
+    <<: *sentiq
+    profiles: [sync]
+    # The interval is not a variable of the container, so that a sync started there by hand makes only one pass.
+    command: [sync, --every, "${SYNC_EVERY:-30}"]
+    environment:
+      SENTIQ_REDIS: *redis-url
+      SENTIQ_DB: *db-url
+      SENTIQ_SOURCE: ${SENTIQ_SOURCE:-}
+      SENTIQ_TABLE: ${SENTIQ_TABLE:-}
+      SENTIQ_DATASET: ${SENTIQ_DATASET:-}
+      SENTIQ_TEXT_COLUMN: ${SENTIQ_TEXT_COLUMN:-}
+      SENTIQ_ID_COLUMN: ${SENTIQ_ID_COLUMN:-}
+      SENTIQ_UPDATED_COLUMN: ${SENTIQ_UPDATED_COLUMN:-}
+      SENTIQ_OVERLAP: ${SENTIQ_OVERLAP:-}
+      SENTIQ_FULL_EVERY: ${SENTIQ_FULL_EVERY:-}
+      SENTIQ_RATE: ${SENTIQ_RATE:-}
+      SENTIQ_METRICS_PORT: "9748"
+    extra_hosts: ["host.docker.internal:host-gateway"] # for a source on this machine
     depends_on:
       redis: {condition: service_healthy}
       migrate: {condition: service_completed_successfully}

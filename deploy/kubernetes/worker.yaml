@@ -4,11 +4,11 @@ metadata:
   name: sentiq-worker
   labels: &labels {app.kubernetes.io/name: sentiq, app.kubernetes.io/component: worker}
 spec:
-  # KEDA sets the number of replicas.
+  # KEDA sets the number of replicas. Without KEDA there is one.
   selector:
     matchLabels: *labels
   strategy:
-    rollingUpdate: {maxSurge: 0, maxUnavailable: 1} # an update needs no spare GPU
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 0} # an old worker stops only once a new one is ready
   template:
     metadata:
       labels: *labels
@@ -22,12 +22,10 @@ spec:
         runAsUser: 10001
         fsGroup: 10001
         seccompProfile: {type: RuntimeDefault}
-      tolerations:
-        - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
       initContainers:
         # Pods take turns under a lock, and all but the first find nothing to do.
         - name: migrate
-          image: sentiq-cuda
+          image: sentiq-cpu
           args: [migrate]
           env:
             - &db
@@ -43,8 +41,8 @@ spec:
             capabilities: {drop: [ALL]}
       containers:
         - name: worker
-          image: sentiq-cuda
-          args: [run, --gpu, "0"] # the pod sees only its own GPU
+          image: sentiq-cpu
+          args: [run]
           envFrom:
             - configMapRef: {name: sentiq}
           env:
@@ -56,7 +54,7 @@ spec:
             - {name: metrics, containerPort: 9750}
           resources:
             requests: {cpu: "2", memory: 4Gi}
-            limits: {memory: 4Gi, nvidia.com/gpu: 1}
+            limits: {memory: 4Gi}
           # Only /healthz restarts a pod. A restart does not help when Redis or the database is down.
           startupProbe:
             httpGet: {path: /healthz, port: metrics}

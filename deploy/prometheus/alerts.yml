@@ -73,14 +73,36 @@ groups:
           runbook: docs/operations.md#sentiqredisdown
 
       - alert: SentiqMetricsMissing
+        # An HTTP service that scores by itself has a worker's metrics, but no Redis.
         expr: |
           group by (queue) (last_over_time(sentiq_redis_up[1d])) unless group by (queue) (sentiq_redis_up)
-            or on () absent(sentiq_redis_up)
+            or on () (absent(sentiq_redis_up) and absent(sentiq_worker_ready))
         for: 3m
         labels: {severity: critical}
         annotations:
           summary: Prometheus receives no metrics for {{ or $labels.queue "any queue" }}.
           runbook: docs/operations.md#sentiqmetricsmissing
+
+  - name: sentiq-http
+    rules:
+      - alert: SentiqHttpDown
+        expr: group by (queue) (last_over_time(sentiq_http_ready[1d])) unless on (queue) sentiq_http_ready == 1
+        for: 3m
+        labels: {severity: critical}
+        annotations:
+          summary: No HTTP service is ready for queue {{ $labels.queue }}.
+          runbook: docs/operations.md#sentiqhttpdown
+
+      - alert: SentiqHttpErrors
+        # The route "other" holds health checks and scrapes. A status below 500 is the caller's mistake, except 429.
+        expr: |
+          sum by (queue) (rate(sentiq_http_requests_total{route!="other", status=~"429|5.."}[5m]))
+            / sum by (queue) (rate(sentiq_http_requests_total{route!="other"}[5m])) > 0.05
+        for: 6m # longer than the window, so that one restart does not fire the alert
+        labels: {severity: critical}
+        annotations:
+          summary: The HTTP service of queue {{ $labels.queue }} cannot answer {{ $value | humanizePercentage }} of its requests.
+          runbook: docs/operations.md#sentiqhttperrors
 
   # A sync exports its own state, and the monitor exports the copy in Redis. Either one is enough.
   - name: sentiq-sync

@@ -14,7 +14,11 @@ scrape_configs:
     dns_sd_configs:
       - {names: [worker], type: A, port: 9750, refresh_interval: 15s}
 
+  # These two services are optional. A job has no target while its service is off.
+  - job_name: sentiq-serve
+    dns_sd_configs:
+      - {names: [serve], type: A, port: 9747, refresh_interval: 15s}
+
   - job_name: sentiq-sync
-    # There is no target while the optional service is off.
     dns_sd_configs:
       - {names: [sync], type: A, port: 9748, refresh_interval: 15s}

@@ -247,3 +247,42 @@ tests:
               summary: The sync of dataset vanished in queue bad is not running.
               runbook: docs/operations.md#sentiqsyncstopped
       - {alertname: SentiqSyncStopped, eval_time: 25h, exp_alerts: [*stopped]}
+
+  - name: the HTTP service is not ready, or is gone; elsewhere one of two replicas is
+    interval: 1m
+    input_series:
+      - {series: 'sentiq_http_ready{queue="bad", instance="a"}', values: 1x4 0x10}
+      - {series: 'sentiq_http_ready{queue="bad", instance="b"}', values: 1x4 stale}
+      - {series: 'sentiq_http_ready{queue="good", instance="a"}', values: 1x4 stale}
+      - {series: 'sentiq_http_ready{queue="good", instance="b"}', values: 1x15}
+      - {series: 'sentiq_worker_ready{queue="good", instance="b"}', values: 1x15}
+    alert_rule_test:
+      - {alertname: SentiqMetricsMissing, eval_time: 9m, exp_alerts: []} # it scores by itself, and has no Redis
+      - {alertname: SentiqHttpDown, eval_time: 6m, exp_alerts: []}
+      - alertname: SentiqHttpDown
+        eval_time: 9m
+        exp_alerts:
+          - exp_labels: {queue: bad, severity: critical}
+            exp_annotations:
+              summary: No HTTP service is ready for queue bad.
+              runbook: docs/operations.md#sentiqhttpdown
+
+  - name: requests fail; elsewhere callers make mistakes, or a restart costs a few
+    interval: 1m
+    input_series:
+      - {series: 'sentiq_http_requests_total{queue="bad", route="reviews", status="200"}', values: 0+80x30}
+      - {series: 'sentiq_http_requests_total{queue="bad", route="reviews", status="429"}', values: 0+10x30}
+      - {series: 'sentiq_http_requests_total{queue="bad", route="score", status="503"}', values: 0+10x30}
+      - {series: 'sentiq_http_requests_total{queue="bad", route="other", status="200"}', values: 0+900x30}
+      - {series: 'sentiq_http_requests_total{queue="mistakes", route="score", status="400"}', values: 0+50x30}
+      - {series: 'sentiq_http_requests_total{queue="restart", route="score", status="200"}', values: 0+10x30}
+      - {series: 'sentiq_http_requests_total{queue="restart", route="score", status="503"}', values: 0x8 50x21}
+    alert_rule_test:
+      - {alertname: SentiqHttpErrors, eval_time: 5m, exp_alerts: []}
+      - alertname: SentiqHttpErrors
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {queue: bad, severity: critical}
+            exp_annotations:
+              summary: The HTTP service of queue bad cannot answer 20% of its requests.
+              runbook: docs/operations.md#sentiqhttperrors

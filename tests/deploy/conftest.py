@@ -17,6 +17,7 @@ def stack(postgres_server, tmp_path_factory):
     with Stack(postgres_server.create_database(), tmp_path_factory.mktemp("stack")) as stack:
         stack.open()
         reviews = [{"text": PLEASED, "rating": 5}, {"text": LET_DOWN, "rating": 1}, {"text": LET_DOWN, "rating": 4}]
+        stack.ask_fronts()
         for bulk in (False, True):
             stack.score([*reviews * 10, {"text": " "}, {"text": 7}], bulk)
         yield stack

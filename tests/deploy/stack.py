@@ -1,4 +1,4 @@
-"""The stack that Compose describes, without containers: Redis, PostgreSQL, workers, monitors, syncs and Prometheus."""
+"""The stack that Compose describes, without containers: Redis, PostgreSQL, sentiq's processes and Prometheus."""
 
 import itertools
 import json
@@ -18,6 +18,10 @@ from tests.queue.rig import Rig
 from tests.servers import RedisServer, Server, wait_for
 
 MODELS = ("transformer", "mlp")  # each has a queue of that name
+
+
+def http_port(front):
+    return int(wait_for(lambda: re.search(r"Listening on http://\S+:(\d+)", front.log))[1])
 
 
 class Prometheus(Server):
@@ -93,13 +97,23 @@ class Stack(Rig):
             shop.execute("CREATE TABLE reviews (id INTEGER PRIMARY KEY, body TEXT)")  # empty, so it adds no labels
         table = f"--source={source}", "--table=reviews", "--every=1"
         self.syncs = [self.start(*table, f"--queue={model}", command="sync") for model in MODELS]
-        jobs = {"sentiq-worker": self.workers, "sentiq-monitor": self.monitors, "sentiq-sync": self.syncs}
+        self.fronts = [self.start("--port=0", f"--queue={model}", command="serve") for model in MODELS]
+        jobs = {"sentiq-worker": self.workers, "sentiq-monitor": self.monitors}
+        jobs |= {"sentiq-sync": self.syncs, "sentiq-serve": self.fronts}
         self.prometheus = self.enter_context(Prometheus({job: [each.port for each in jobs[job]] for job in jobs}))
         for worker in self.workers:  # a first start compiles the kernels
             wait_for(lambda it=worker: it.poll() is not None or it.get("/readyz")[0] == 200, 600, every=0.2)
             assert worker.poll() is None, worker.log
         self.prometheus.next_scrape()
         return self
+
+    def ask_fronts(self):
+        """Each gets a request that passes through a worker, and leaves no row."""
+        wait_for(lambda: len(self.prometheus.query("sentiq_http_ready == 1")) == len(MODELS), every=0.1)
+        for front in self.fronts:
+            with closing(HTTPConnection("127.0.0.1", http_port(front))) as connection:
+                connection.request("DELETE", "/v1/reviews?dataset=other&id=1")
+                assert connection.getresponse().status == 200
 
     def score(self, reviews, bulk=False):
         """Sends them to every queue under new ids. Returns when Prometheus has seen the outcome, as `next_scrape`."""

@@ -14,6 +14,8 @@ from tests.deploy.files import DEPLOY, ROOT, image, image_variables, parse_comma
 from tests.servers import free_port
 
 PASSWORDS = {"REDIS_PASSWORD": "r3d15", "POSTGRES_PASSWORD": "p05t", "GRAFANA_PASSWORD": "gr4f"}
+OPTIONAL = {"COMPOSE_PROFILES": "serve,sync", "SENTIQ_TOKEN": "t0k3n"}
+OPTIONAL |= {"SENTIQ_SOURCE": "postgresql://reader@db.example/shop", "SENTIQ_TABLE": "reviews"}
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
 
 
@@ -24,7 +26,7 @@ def render(*files, exits=0, **variables):
 
 @pytest.fixture(scope="module", params=[["compose.yaml"], ["compose.yaml", "compose.gpu.yaml"]], ids=["cpu", "gpu"])
 def services(request):
-    rendered = render(*request.param, **PASSWORDS)
+    rendered = render(*request.param, **PASSWORDS, **OPTIONAL)
     assert rendered.stderr == ""
     return json.loads(rendered.stdout)["services"]
 
@@ -110,11 +112,24 @@ def test_commands_and_variables_are_real_and_lead_to_the_servers(services):
     assert services[db.hostname]["environment"] == {"POSTGRES_USER": db.username, "POSTGRES_PASSWORD": db.password}
     assert db.path == f"/{db.username}"  # the image names its database after the user
 
-    static, by_name, _ = read_yaml("prometheus/prometheus.yml")["scrape_configs"]
+    static, *by_name = read_yaml("prometheus/prometheus.yml")["scrape_configs"]
     assert static["static_configs"] == [{"targets": [f"monitor:{monitor['metrics_port']}"]}]
-    assert [(each["names"], each["port"]) for each in by_name["dns_sd_configs"]] == [
-        (["worker"], worker["metrics_port"])
+    assert [(each["names"], each["port"]) for job in by_name for each in job["dns_sd_configs"]] == [
+        ([name], settings(ours[name])["metrics_port"]) for name in ("worker", "serve", "sync")
     ]
+
+
+def test_serve_and_sync_use_the_workers_servers(services):
+    worker, serve, sync = (settings(services[name]) for name in ("worker", "serve", "sync"))
+    [published] = services["serve"]["ports"]
+    assert (serve["host"], serve["port"], serve["token"]) == ("0.0.0.0", published["target"], OPTIONAL["SENTIQ_TOKEN"])
+    assert (serve["redis"], sync["redis"], sync["db"]) == (worker["redis"], worker["redis"], worker["db"])
+    assert (sync["source"], sync["every"], sync["updated_column"]) == (OPTIONAL["SENTIQ_SOURCE"], 30, None)
+    assert settings(services["sync"] | {"command": ["sync", "--allow-mass-delete"]})["every"] is None
+
+
+def test_the_three_passwords_are_enough_without_serve_and_sync():
+    assert {"serve", "sync"}.isdisjoint(json.loads(render("compose.yaml", **PASSWORDS).stdout)["services"])
 
 
 def test_a_gpu_comes_with_the_cuda_image_and_is_used(services):

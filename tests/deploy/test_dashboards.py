@@ -48,7 +48,7 @@ def test_every_panel_gets_data(stack, panel, target):
     if panel["title"] != "Firing alerts":
         assert drawn(stack.prometheus, target, queue="another") == []
         # The monitor reports the queue's figures, so choosing a worker must not hide them.
-        shared = re.search(r"sentiq_(queue|redis|sync)_\w+\{", target["expr"])
+        shared = re.search(r"sentiq_(queue|redis|sync|http)_\w+\{", target["expr"])
         assert ("$worker" in target["expr"]) != bool(shared)
 
 
@@ -65,7 +65,7 @@ def test_the_variables_list_the_queues_and_workers(stack, dashboard):
 
 def test_every_metric_is_on_a_dashboard(stack):
     shown = " ".join(target["expr"] for _, target in QUERIES)
-    pages = stack.workers[0].get("/metrics")[1] + stack.monitors[0].get("/metrics")[1]
+    pages = "".join(each[0].get("/metrics")[1] for each in (stack.workers, stack.monitors, stack.syncs, stack.fronts))
     assert [name for name in re.findall(r"# TYPE (sentiq_\w+)", pages) if name not in shown] == []
 
 

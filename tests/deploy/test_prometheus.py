@@ -16,10 +16,11 @@ def test_promtool_accepts_the_configuration_and_rules():
 
 
 def test_promtool_accepts_every_metrics_page(stack):
-    for process in [*stack.workers, *stack.monitors, *stack.syncs]:
-        page = process.get("/metrics")[1]
-        assert ("sentiq_sync_running{" if process in stack.syncs else "sentiq_redis_up") in page
-        tool("promtool", "check", "metrics", input=page)
+    kinds = {"redis_up": stack.workers + stack.monitors, "sync_running": stack.syncs, "http_ready": stack.fronts}
+    for metric, processes in kinds.items():
+        for page in (process.get("/metrics")[1] for process in processes):
+            assert f"sentiq_{metric}{{" in page
+            tool("promtool", "check", "metrics", input=page)
 
 
 def test_each_alert_fires_and_stays_quiet():

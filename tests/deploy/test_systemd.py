@@ -2,6 +2,7 @@ import re
 import shlex
 import subprocess
 import sys
+from string import Template
 
 import pytest
 
@@ -9,14 +10,16 @@ from sentiq_worker import defaults
 from tests.deploy.files import DEPLOY, parse_command, tool, variables_of
 
 UNITS = DEPLOY / "systemd"
-VARIABLES = dict(re.findall(r"(?m)^(\w+)=(.*)", (UNITS / "sentiq.env").read_text()))
+VARIABLES, SYNC_VARIABLES = (
+    dict(re.findall(r"(?m)^(\w+)=(.*)", (UNITS / name).read_text())) for name in ("sentiq.env", "sentiq-sync.env")
+)
 
 
-def settings(unit, instance=""):
+def settings(unit, instance="", variables=VARIABLES):
     [line] = re.findall(r"(?m)^ExecStart=(.*)", (UNITS / unit).read_text())
-    program, *arguments = shlex.split(line.replace("%i", instance))
+    program, *arguments = shlex.split(Template(line.replace("%i", instance)).substitute(variables))
     assert program == "/opt/sentiq/bin/worker"
-    return parse_command(arguments, VARIABLES)
+    return parse_command(arguments, variables)
 
 
 @pytest.mark.parametrize("unit", sorted(path.name for path in UNITS.glob("*.service")))
@@ -43,6 +46,16 @@ def test_the_unit_asks_for_every_device_file(tmp_path):
 
 def test_the_instance_is_the_gpu_and_each_finds_a_port():
     worker, monitor = settings("sentiq-worker@.service", "3"), settings("sentiq-monitor.service")
-    assert set(VARIABLES) <= variables_of("run")
+    assert set(VARIABLES) <= variables_of("run", "serve")
     assert (worker["gpu"], worker["metrics_port"], monitor["metrics_port"]) == (3, None, defaults.MONITOR_PORT)
     assert (worker["db"], monitor["redis"]) == (VARIABLES["SENTIQ_DB"], worker["redis"])
+
+
+def test_serve_and_sync_share_the_workers_settings_but_no_port():
+    serve = settings("sentiq-serve.service")
+    sync = settings("sentiq-sync@.service", "shop", VARIABLES | SYNC_VARIABLES)
+    assert set(SYNC_VARIABLES) - {"SYNC_EVERY"} <= variables_of("sync")
+    assert (serve["redis"], serve["host"], serve["token"]) == (VARIABLES["SENTIQ_REDIS"], "127.0.0.1", None)
+    assert (sync["db"], sync["every"], sync["table"]) == (VARIABLES["SENTIQ_DB"], 30, "reviews")
+    ports = [serve["port"], serve["metrics_port"], sync["metrics_port"], defaults.MONITOR_PORT, *defaults.WORKER_PORTS]
+    assert len(set(ports)) == len(ports)
