@@ -12,6 +12,7 @@ import pytest
 import sqlalchemy as sa
 
 from sentiq_db.files.reader import dataset_name
+from sentiq_db.sources import SourceDown
 from sentiq_worker import Client
 from sentiq_worker.feeds.sync.passes import Sync
 from tests.feeds.stored import stored
@@ -124,7 +125,7 @@ def test_a_dataset_remembers_its_columns(shop):
 
 
 @from_sqlite
-@pytest.mark.parametrize("how", ["rename", "symbolic link"])
+@pytest.mark.parametrize("how", ["rename", "symbolic link", "symbolic link, after a failure"])
 def test_every_reads_an_sqlite_file_that_was_replaced(shop, tmp_path, monkeypatch, how):
     for name, rows in (("old.db", 1), ("new.db", 2)):
         with closing(sqlite3.connect(name)) as db, db:
@@ -132,18 +133,23 @@ def test_every_reads_an_sqlite_file_that_was_replaced(shop, tmp_path, monkeypatc
             db.executemany("INSERT INTO reviews VALUES (?, 'good one')", zip(range(rows)))
     for name in ("old", "new"):
         (tmp_path / f"{name}.link").symlink_to(f"{name}.db")
-    suffix, once, passes = ".db" if how == "rename" else ".link", Sync.once, iter(range(2))
+    suffix, once, passes = ".db" if how == "rename" else ".link", Sync.once, iter(range(2 + ("failure" in how)))
 
     def replace_after_the_first_pass(sync):
         if (number := next(passes, None)) is None:
             raise KeyboardInterrupt
-        if number:
+        if number == 1:
             (tmp_path / f"new{suffix}").rename(f"old{suffix}")
+            if "failure" in how:
+                raise SourceDown("It is away.")
         return once(sync)
 
     monkeypatch.setattr(Sync, "once", replace_after_the_first_pass)
     result = replace(shop, source=f"old{suffix}").run("sync", "--every", 0.01, exits=1)
-    assert [json.loads(line)["read"] for line in result.stdout.splitlines()] == [1, 2]
+    assert [(each["read"], each["enqueued"]) for each in map(json.loads, result.stdout.splitlines())] == [
+        (1, 1),
+        (2, 1),
+    ]
 
 
 KEYS = {

@@ -5,6 +5,7 @@ import signal
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import NoReturn
 
 from prometheus_client import CollectorRegistry
@@ -98,6 +99,8 @@ class _Service:
             for earlier in read_syncs(self.client.connection):
                 if earlier.settings_hash == self.settings_hash:
                     self.health.resume(earlier)
+        if self.description:  # the default would change if, say, a symbolic link now leads to another file
+            settings = replace(settings, dataset=state.dataset)
         self.open_table.close()
         source = self.open_table.enter_context(SourceTable(settings.source, settings.table))
         self.store = self.store or self.stack.enter_context(open_store(settings, log.warning))
