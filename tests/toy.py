@@ -21,6 +21,12 @@ def reviews(count, seed=0, positive=0.5):
     return [(review(rng, GOOD if label == "positive" else BAD), label) for label in labels]
 
 
+def rated(count, seed=0):
+    """Reviews of 1, 2, 3, 4 and 5 stars in turn."""
+    rng, words = random.Random(seed), [BAD[:2], BAD[2:], ["okay", "average", "so-so"], GOOD[2:], GOOD[:2]]
+    return [(review(rng, words[at % 5]), at % 5 + 1) for at in range(count)]
+
+
 def write(path, rows, header=("text", "label")):
     with path.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows([header, *rows])

@@ -27,6 +27,7 @@ def fresh(tmp_path):
 def test_quality_worked_by_hand():
     metrics = compute_metrics(scores([0.95, 0.95, 0.95, 0.95, 0.3]), np.array([1, 1, 1, 0, 0]), ["no", "yes"])
     assert (metrics.accuracy, metrics.balanced_accuracy, metrics.confusion) == (0.8, 0.75, [[1, 1], [0, 3]])
+    assert (metrics.macro_f1, metrics.within_one_star) == (pytest.approx((2 / 3 + 6 / 7) / 2), None)
     assert (metrics.decided_share, metrics.decided_accuracy) == (0.8, 0.75)
     assert metrics.calibration_error == pytest.approx(0.8 * 0.2 + 0.2 * 0.3)
     assert (metrics.classes["yes"].precision, metrics.classes["no"].recall) == (0.75, 0.5)
@@ -51,10 +52,9 @@ def test_evaluate_leaves_out_classes_that_the_model_lacks(trainer, tiny_mlp, tmp
     assert "Left out 1 rows" in result.stderr
 
 
-def test_evaluate_refuses_other_classes_and_mentions_training_rows(trainer, tiny_mlp, tmp_path, toy_file):
+def test_evaluate_refuses_other_classes(trainer, tiny_mlp, tmp_path):
     other = toy.write(tmp_path / "a.csv", [("great", "yes"), ("awful", "no")])
     assert "--label-map" in trainer("evaluate", tiny_mlp, other, fails=True).stderr
-    assert "among the training rows" in trainer("evaluate", tiny_mlp, toy_file).stderr
 
 
 def test_explain_puts_the_deciding_word_first(trainer, tiny_mlp):

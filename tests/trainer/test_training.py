@@ -1,5 +1,6 @@
 import json
 import random
+import re
 import subprocess
 import sys
 
@@ -165,7 +166,8 @@ def test_held_out_texts_do_not_return_among_the_teachers(trainer, tiny_mlp, toy_
 def test_a_class_that_is_never_found_is_pointed_out(trainer, tmp_path):
     rows = [(text, "postive" if at % 10 == 0 else label) for at, (text, label) in enumerate(FRESH)]
     result = trainer("train", toy.write(tmp_path / "a.csv", rows), "--arch", "mlp", "--out", "model")
-    assert "These classes have a recall of 0: postive. Try more rows or --balance" in result.stdout
+    assert re.match(r"Macro-F1 [^\n]* found only 0 of the \d+ reviews labelled postive", result.stdout)
+    assert "merge it into another with --label-map" in result.stdout
 
 
 def test_only_a_given_language_is_saved_with_an_encoder(trainer, toy_file, tiny_base, tiny_encoder, tiny_mlp):
@@ -220,10 +222,10 @@ def test_the_report_stands_alone_and_keeps_text_as_text(trainer, tmp_path):
     rows = [(f"<script>alert(1)</script> {text}", f"<img src=x> ${label}_$") for text, label in FRESH]
     trainer("train", toy.write(tmp_path / "<b>.csv", rows), "--arch", "mlp", "--out", "model")
     page, card = ((tmp_path / "model" / name).read_text() for name in ("report.html", "README.md"))
-    assert "&lt;script&gt;alert(1)" in page
+    assert "&lt;img src=x&gt;" in page
     assert page.count('src="data:image/svg+xml') == page.count("<img") == 4
     assert not any(mark in page + card for mark in ("<script", "<img src=x", "<b>.csv", "http://", "https://"))
-    assert "alert" not in card
+    assert "alert" not in page + card
     assert json.loads((tmp_path / "model/config.json").read_text())["baseline"]["unknown_share"] == 0
 
 

@@ -49,7 +49,7 @@ def build_cascade(
     with staging(out, overwrite) as staged:
         device = select_device(gpu)
         cheap, expensive = load_pair(models, device, labels)
-        corpus = read_corpus(data, read_options)
+        corpus = read_corpus(data, read_options, model_labels=cheap.labels)
         cheap = cheap if labels else match_data(cheap, corpus.labels)
         expensive, corpus = narrow(expensive, cheap.labels), corpus.with_labels(cheap.labels)
         unseen = corpus.labelled[~was_trained_on(corpus.texts.keys[corpus.labelled], *models)]
@@ -77,7 +77,7 @@ def build_cascade(
 
 def _copy_model(model: str, folder: Path) -> None:
     if source := locate(model):
-        # The report is left out because it quotes reviews. File modes are not copied: the source may be read-only.
+        # Release 0.1.0 quoted reviews in its reports. File modes are not copied: the source may be read-only.
         for path in source.rglob("*"):
             if path.is_file() and path.name != PAGE:
                 (folder / path.relative_to(source)).parent.mkdir(parents=True, exist_ok=True)

@@ -5,13 +5,16 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """How files become labelled rows."""
+    """How files and tables become labelled rows."""
 
+    source: str | None = field(default=None, repr=False)  # a database URL, which may hold a password
+    table: str | None = None
     text_column: str | None = None
+    id_column: str | None = None
     label_column: str | None = None
     encoding: str | None = None
     sheet: str | None = None
-    ratings: str = "binary"  # or "neutral", or "stars"
+    ratings: str | None = None  # "binary", "neutral" or "stars"; None follows the model's or the other files' classes
     top_rating: int | None = None
     label_map: dict[str, str] = field(default_factory=dict)  # an empty class leaves the label's rows out
 
@@ -21,7 +24,7 @@ class ReadOptions:
         given = {
             "--label-column": self.label_column,
             "--label-map": self.label_map,
-            "--ratings": self.ratings != "binary",
+            "--ratings": self.ratings,
             "--top-rating": self.top_rating,
         }
         return [option for option, value in given.items() if value]

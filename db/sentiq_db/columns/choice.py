@@ -13,6 +13,7 @@ from sentiq_db.errors import DataError
 NO_ID = "none"
 MAX_CLASSES = 20
 MAX_LISTED = 30
+_PROBABILITY = re.compile(r"0[.,]\d+|1(?:[.,]0+)?")
 
 
 @dataclass(frozen=True)
@@ -112,10 +113,17 @@ class Columns:
     def label(self, wanted: str | None, text: list[str]) -> str:
         if wanted is not None:
             return self.find(wanted, "--label-column")
-        others = [name for name in self.names if name not in text]
+        answers = self._model_labels()
+        others = [name for name in self.names if name not in text + answers]
         scores = [name for name in names.matching(names.RATING, others) if self._holds_classes(name)]
         likely = dict.fromkeys(names.matching(names.LIKELY_LABEL, others) + self.ratings() + scores)
         found = names.matching(names.LABEL, others) or list(likely)
+        if answers:
+            written = f"{answers[0]!r} holds a model's own answers, as `worker score --out` writes them"
+            remedy = f"If people have checked them, pass --label-column {shlex.quote(answers[0])}."
+            if not found:
+                raise DataError(f"{self.source}: {written}, and no other column has labels or ratings. {remedy}")
+            self.notes.append(f"{written}, so it is not used. {remedy}")
         if not found and (len(others) == 1 or not self.has_header):
             found = [name for name in others if self._holds_classes(name)]
         if len(found) == 1:
@@ -124,6 +132,14 @@ class Columns:
         raise DataError(
             f"{self.source}: {problem} {self._listed(found or self.names)}. Name its column with --label-column."
         )
+
+    def _model_labels(self) -> list[str]:
+        """A label that has its confidence beside it is a model's. Training on it would teach the model nothing."""
+        keys = {names.key(name): name for name in self.names}
+        if "label" not in keys or "confidence" not in keys:
+            return []
+        cells = filter(None, map(as_text, self.sample[keys["confidence"]]))
+        return [keys["label"]] if "decided" in keys or all(map(_PROBABILITY.fullmatch, cells)) else []
 
     def _holds_classes(self, name: str) -> bool:
         cells = list(map(as_text, self.sample[name]))

@@ -41,7 +41,7 @@ def open_reviews(
     text = columns.text(text_column)
     substitutes = columns.substitutes(text) if text_column is None else None
     labels = choose_labels(table, columns, columns.label(label_column, text), use_label_names) if labelled else None
-    rows = RowReader(table, text, substitutes, None if labelled else columns.id(id_column, text))
+    rows = RowReader(table, text, substitutes, columns.id(id_column, text))
     place = f"stdin-{source.fingerprint[:8]}" if source and source.piped else file_dataset(path)
     return ReviewFile(
         path=path,
@@ -112,18 +112,18 @@ class ReviewFile:
 
     @property
     def numbers_rows(self) -> bool:
-        """Whether the ids are row numbers: for training, and with `--id-column none`."""
-        return bool(self.labels) or (self.id_was_chosen and not self.id_column)
+        """Whether the ids are row numbers, as with `--id-column none`."""
+        return self.id_was_chosen and not self.id_column
 
     @property
     def description(self) -> str:
         """The choices made, for the user to check."""
         parts = ["text from " + " or else ".join(map(repr, [self.text_column, *(self.rows.substitutes or [])]))]
-        if self.id_column:
-            parts.append(f"id from {self.id_column!r}")
-        elif self.labels:
+        if self.labels:
             names = [f"{number} is {name!r}" for number, name in self.labels.class_names.items() if name]
             parts.append(f"label from {self.label_column!r}" + (f" ({', '.join(names[:10])})" if names else ""))
+        elif self.id_column:
+            parts.append(f"id from {self.id_column!r}")
         else:
             parts.append("ids from row numbers" if self.numbers_rows else "ids from the rows' content")
         if self.rating_column:
@@ -154,8 +154,8 @@ class ReviewFile:
 
     def _row_numbers(self, rows: Rows) -> list[str]:
         """With the file's fingerprint and sheet in the id, another file or sheet cannot replace these rows."""
-        prefix = f"{self.source.fingerprint}:" if self.source and not self.labels else ""
-        prefix += f"{self.sheet}:" if self.sheet and self.table.sheet and not self.labels else ""
+        prefix = f"{self.source.fingerprint}:" if self.source else ""
+        prefix += f"{self.sheet}:" if self.sheet and self.table.sheet else ""
         return [f"{prefix}{number}" for number in range(rows.first, rows.first + len(rows.ids))]
 
     def _records(self, rows: Rows, ids: list[str]) -> list[Review | Reject]:

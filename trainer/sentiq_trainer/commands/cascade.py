@@ -11,7 +11,7 @@ DEFAULT_LOSS = 0.1  # percentage points of accuracy
 @click.command()
 @click.argument("cheap")
 @click.argument("expensive")
-@click.argument("data", nargs=-1, required=True, type=options.FILE)
+@options.data
 @options.out
 @options.overwrite
 @click.option(

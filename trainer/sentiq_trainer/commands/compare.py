@@ -10,7 +10,7 @@ from sentiq_trainer.settings import ReadOptions
 @click.command()
 @click.argument("a")
 @click.argument("b")
-@click.argument("data", type=options.FILE)
+@options.data
 @click.option(
     "--flips",
     type=click.IntRange(0),
@@ -26,7 +26,7 @@ from sentiq_trainer.settings import ReadOptions
 def compare(
     a: str,
     b: str,
-    data: Path,
+    data: tuple[Path, ...],
     flips: int,
     as_json: bool,
     labels: tuple[str, ...] | None,
@@ -34,7 +34,10 @@ def compare(
     rows: int | None,
     read_options: ReadOptions,
 ) -> None:
-    """Compare models A and B on the reviews in DATA, with or without labels."""
+    """Compare models A and B on the reviews in DATA, with or without labels.
+
+    Rows that either model was trained on are left out.
+    """
     from sentiq_trainer.evaluation import compare as comparison
 
     result = comparison.compare((a, b), data, read_options, gpu, rows, flips, labels)
@@ -42,12 +45,16 @@ def compare(
         print_json(result)
         return
     for name, side in (("A", result.a), ("B", result.b)):
-        accuracy = "" if side.accuracy is None else f", accuracy {side.accuracy:.2%}"
-        click.echo(f"{name}: {side.model}, {side.reviews_per_second:,.0f} reviews/s{accuracy}")
+        figures = {"macro-F1": side.macro_f1, "within one star": side.within_one_star, "accuracy": side.accuracy}
+        measured = "".join(f", {what} {value:.2%}" for what, value in figures.items() if value is not None)
+        click.echo(f"{name}: {side.model}, {side.reviews_per_second:,.0f} reviews/s{measured}")
+    for sentence in dict.fromkeys(result.a.weaknesses + result.b.weaknesses):
+        click.echo(sentence)
     click.echo(f"They agree on {result.agreement:.2%} of {result.rows:,} reviews, and disagree on {result.flipped:,}.")
     if result.accuracy_difference is not None and result.interval:
         gain, low, high = (100 * value for value in (result.accuracy_difference, *result.interval))
         click.echo(f"Accuracy of B minus A: {gain:+.2f} points (95% interval {low:+.2f} to {high:+.2f}).")
+        click.echo(f"{result.advice} These figures are from {result.labelled_rows:,} labelled rows.")
     for flip in result.flips:
         truth = f" (labelled {flip.truth})" if flip.truth else ""
         click.echo(f"  {flip.a} -> {flip.b}{truth}: {excerpt(flip.text, 80)}")

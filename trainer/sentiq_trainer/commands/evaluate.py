@@ -9,7 +9,7 @@ from sentiq_trainer.settings import ReadOptions
 
 @click.command()
 @click.argument("model")
-@click.argument("data", nargs=-1, required=True, type=options.FILE)
+@options.data
 @options.as_json
 @options.labels
 @options.gpu
@@ -24,7 +24,10 @@ def evaluate(
     rows: int | None,
     read_options: ReadOptions,
 ) -> None:
-    """Measure a model's accuracy on the labelled reviews in DATA."""
+    """Measure a model on the labelled reviews in DATA.
+
+    Rows that the model was trained on are left out.
+    """
     from sentiq_trainer.evaluation import evaluate as evaluation
 
     metrics = evaluation.evaluate(model, data, read_options, gpu, rows, labels)

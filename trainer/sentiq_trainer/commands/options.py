@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import functools
+import re
 from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
@@ -14,6 +15,7 @@ from sentiq_trainer.settings import ReadOptions
 FILE = click.Path(path_type=Path, allow_dash=True)
 POSITIVE = click.IntRange(1)
 
+data = click.argument("data", nargs=-1, type=FILE)
 gpu = click.option("--gpu", type=click.IntRange(0), metavar="N", help="Run on CUDA device N instead of the CPU.")
 labels = click.option(
     "--labels",
@@ -43,10 +45,17 @@ def _label_map(context: click.Context, option: click.Parameter, values: tuple[st
 
 
 _READ_OPTIONS = (
+    click.option("--source", metavar="URL", help="A database to read reviews from, before any files. It is only read."),
+    click.option("--table", metavar="T", help="The table or view in --source. It may be written as schema.table."),
     click.option(
         "--text-column",
         metavar="NAME",
         help="The column that holds the text; A+B joins two. By default, it is found by name.",
+    ),
+    click.option(
+        "--id-column",
+        metavar="NAME",
+        help="The column that holds the review's id. By default, it is the primary key, or is found by name.",
     ),
     click.option(
         "--label-column",
@@ -63,9 +72,9 @@ _READ_OPTIONS = (
     click.option(
         "--ratings",
         type=click.Choice(["binary", "neutral", "stars"]),
-        default=ReadOptions.ratings,
         help="How star ratings become classes. binary leaves the middle ratings out, neutral makes them a third class, "
-        "and stars makes each rating a class.",
+        "and stars makes each rating a class. By default, they follow the classes of the model or of the other files, "
+        "and are otherwise binary.",
     ),
     click.option(
         "--top-rating", type=click.IntRange(2), metavar="N", help="The highest possible rating, if it is not 5 or 10."
@@ -76,14 +85,18 @@ _READ_OPTIONS = (
 
 
 def read_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Adds the options for reading files, and passes them to the command as one `read_options` argument."""
+    """Adds the options for reading DATA or a table, and passes them to the command as one `read_options` argument."""
 
     @functools.wraps(command)
     def bundled(**options: Any) -> None:
-        command(
-            read_options=ReadOptions(**{field.name: options.pop(field.name) for field in fields(ReadOptions)}),
-            **options,
-        )
+        chosen = ReadOptions(**{field.name: options.pop(field.name) for field in fields(ReadOptions)})
+        if bool(chosen.source) != bool(chosen.table):
+            raise click.UsageError("--source and --table must be given together.")
+        if any(re.match(r"[\w+]{2,}:/", str(path)) for path in options["data"]):
+            raise click.UsageError("DATA takes files, not URLs. To read a database, give --source URL --table T.")
+        if not (options["data"] or chosen.source or options.get("teacher")):
+            raise click.UsageError("Give files of reviews, or --source and --table.")
+        command(read_options=chosen, **options)
 
     decorated: Callable[..., None] = bundled
     for option in reversed(_READ_OPTIONS):

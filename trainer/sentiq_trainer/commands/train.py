@@ -6,7 +6,6 @@ from click.core import ParameterSource
 
 from sentiq_trainer.commands import options
 from sentiq_trainer.commands.printing import excerpt
-from sentiq_trainer.data.labels import format_labels
 from sentiq_trainer.settings import ReadOptions, Settings
 
 
@@ -18,7 +17,7 @@ def _shares(context: click.Context, option: click.Parameter, value: str) -> tupl
 
 
 @click.command()
-@click.argument("data", nargs=-1, type=options.FILE)
+@options.data
 @click.option(
     "--arch", type=click.Choice(["transformer", "mlp", "encoder"]), default=Settings.arch, help="The kind of model."
 )
@@ -112,8 +111,6 @@ def train(
         raise click.UsageError("--teacher and --unlabelled must be given together.")
     if labels and not teacher:
         raise click.UsageError("--labels applies to --teacher. To choose the classes to train on, use --label-map.")
-    if not data and not teacher:
-        raise click.UsageError("Give files of labelled reviews, or --teacher and --unlabelled.")
     _refuse_unused_options(settings)
     from sentiq_trainer import train as training
     from sentiq_trainer.report.page import PAGE
@@ -136,12 +133,9 @@ def train(
                 verdict = f"{'correct' if correct else 'wrong'}, {excerpt(sample.answer)} ({sample.confidence:.2f})"
                 click.echo(f"  {verdict}: {excerpt(sample.text, 80)}", err=True)
         click.echo(f"{result.metrics.summary()}\nThese figures were measured on {result.evaluated_on}.")
-        if missed := [label for label, each in result.metrics.classes.items() if each.rows and not each.recall]:
-            remedy = "more rows" if settings.balance else "more rows or --balance"
-            click.echo(
-                f"These classes have a recall of 0: {format_labels(missed)}. "
-                f"Try {remedy}, or merge a class with --label-map."
-            )
+        if result.metrics.weaknesses():
+            click.echo("Label more reviews of such a class, or merge it into another with --label-map.")
+        click.echo(result.verdict)
         click.echo(f"The model is in {out.resolve()}, with its report, {PAGE}.")
 
 

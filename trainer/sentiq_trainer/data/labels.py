@@ -66,6 +66,29 @@ def sort_labels(names: Iterable[str]) -> list[str]:
     return sorted(names, key=lambda name: (_number(re.split(r"\s", name)[0]) or 0, name))
 
 
+def is_missing(label: str, are_ratings: bool = False) -> bool:
+    """Whether a canonical label says that nobody judged the review."""
+    return label in _MISSING or (are_ratings and label == "0")
+
+
+def star_name(rating: float) -> str:
+    return f"{rating:g} star{'s' * (rating != 1)}"
+
+
+def star_values(classes: Sequence[str]) -> list[float] | None:
+    """Each class's number of stars, if they are all named like "4 stars", or are the numbers 1 to 5."""
+    numbers = [re.sub(r"[ _-]*stars?$", "", name, flags=re.IGNORECASE) for name in classes]
+    values = [value for value in map(_number, numbers) if value is not None]
+    named = set(numbers).isdisjoint(classes) or sorted(values) == [1, 2, 3, 4, 5]
+    return values if values and named and len(values) == len(classes) else None
+
+
+def ratings_for(classes: Iterable[str]) -> str:
+    """The value of --ratings that gives these classes."""
+    words = [canonical(name) for name in classes]
+    return "stars" if star_values(words) else "neutral" if "neutral" in words else "binary"
+
+
 def format_labels(labels: Sequence[str]) -> str:
     return ", ".join(label[:40] for label in labels[:SHOWN_LABELS]) + (
         " and more" if len(labels) > SHOWN_LABELS else ""
@@ -82,11 +105,11 @@ def _infer_top_rating(seen: dict[float, int], are_ratings: bool) -> int | None:
     return 5 if (low, high) == (1, 5) else 10 if (low, high) == (1, 10) else None
 
 
-def _rating_class(rating: float, top: int, policy: str) -> str:
+def _rating_class(rating: float, top: int, policy: str | None) -> str:
     if rating == 0:  # how exports say "not rated"
         return ""
     if policy == "stars":
-        return f"{rating:g} star{'s' * (rating != 1)}"
+        return star_name(rating)
     if sign := polarity(rating, top):
         return BINARY_LABELS[sign > 0]
     return "neutral" if policy == "neutral" else ""

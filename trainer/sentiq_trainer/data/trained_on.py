@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 from sentiq_classifier.storage.folder import locate
 from sentiq_classifier.storage.integrity import TRAINED_ON
+from sentiq_db.errors import DataError
+from sentiq_trainer.data.texts import Rows, TextStore
 
 log = logging.getLogger(__name__)
 
@@ -25,8 +27,15 @@ def was_trained_on(keys: NDArray[np.uint64], *models: str | PathLike[str]) -> ND
     return np.isin(keys.astype(np.uint32), np.concatenate([np.empty(0, np.uint32), *map(np.load, files)]))
 
 
-def warn_if_trained_on(keys: NDArray[np.uint64], *models: str) -> None:
-    if seen := int(was_trained_on(keys, *models).sum()):
-        log.info(
-            f"{seen:,} of these {len(keys):,} texts were among the training rows, so the accuracy may be too high."
+def leave_out_trained_on(rows: Rows, texts: TextStore, *models: str) -> Rows:
+    """The rows that none of the models was trained on. A model is right too often on the others."""
+    unseen = rows[~was_trained_on(texts.keys[rows], *models)]
+    whose = "the model's" if len(set(models)) == 1 else "one of the models'"
+    if len(rows) and not len(unseen):
+        raise DataError(
+            f"All {len(rows):,} rows were among {whose} training rows, so they cannot show how good a model is. "
+            "Give reviews that were not used for training."
         )
+    if len(unseen) < len(rows):
+        log.info(f"Left out {len(rows) - len(unseen):,} of {len(rows):,} rows that were among {whose} training rows.")
+    return unseen

@@ -14,21 +14,29 @@ def load_pair(models: tuple[str, str], device: str, labels: Sequence[str] | None
     """Both scorers have the same labels, in the same order."""
     first, second = (load(model, device, labels) for model in models)
     spellings = {label.casefold(): label for label in first.labels}
-    for names in sorted((first.labels, second.labels), key=len):
+    shared = [label for label in second.labels if label.casefold() in spellings]
+    # The first that both can give. Five stars can be folded into the sentiments.
+    for names in (*sorted((first.labels, second.labels), key=len), SENTIMENTS, shared, POLES):
         fewer = [spellings.get(name.casefold(), name) for name in names]
         if can_answer(first.labels, fewer) and can_answer(second.labels, fewer):
-            if len(first.labels) != len(second.labels):
+            if not len(fewer) == len(shared) == len(first.labels) == len(second.labels):
                 log.info(f"Using the classes that both models have: {', '.join(fewer)}.")
             return narrow(first, fewer), narrow(second, fewer)
     raise ModelError(
         f"The models' labels differ: {', '.join(first.labels)} against {', '.join(second.labels)}. "
-        "Use two models with the same classes, or name the classes that they share with --labels."
+        "Use two models that have at least two classes in common."
     )
 
 
 def match_data(scorer: Scorer, classes: Sequence[str]) -> Scorer:
-    """On data that has only negative and positive rows, a neutral answer could never be right."""
-    if scorer.labels != SENTIMENTS or tuple(classes) != POLES:
+    """Drops the neutral class, or folds stars into sentiments, where those answers could never be right."""
+    names = tuple(classes)
+    if (
+        names not in (POLES, SENTIMENTS)
+        or len(names) == len(scorer.labels)
+        or not can_answer(scorer.labels, SENTIMENTS)
+    ):
         return scorer
-    log.info("The data has no neutral class, so the model answers as with --labels negative,positive.")
-    return narrow(scorer, POLES)
+    lacks = "no neutral class" if names == POLES else "only three classes"
+    log.info(f"The data has {lacks}, so the model answers as with --labels {','.join(names)}.")
+    return narrow(scorer, names)

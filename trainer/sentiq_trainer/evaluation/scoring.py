@@ -19,6 +19,12 @@ def score_rows(scorer: Scorer, texts: TextStore, rows: Rows, name: str = "scorin
     return _concatenate(parts)
 
 
+def take(scores: Scores, rows: Rows) -> Scores:
+    """The answers for some of the rows."""
+    arrays: dict[str, Any] = {name: each[rows] for name, each in vars(scores).items() if isinstance(each, np.ndarray)}
+    return replace(scores, **arrays)
+
+
 def reviews_per_second(scores: Scores) -> float:
     return len(scores.tokens) / (scores.tokenize_seconds + scores.model_seconds)
 

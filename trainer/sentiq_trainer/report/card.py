@@ -21,5 +21,11 @@ def write_card(folder: Path, result: TrainingResult, credits: Mapping[str, str] 
         config=read_config(folder),
         files=zip(corpus.names, np.bincount(corpus.sources[train], minlength=len(corpus.names)), strict=True),
         credits=credits or {},
+        base=public_name(result.settings.base),
     )
     (folder / CARD).write_text(card, encoding="utf-8")
+
+
+def public_name(model: str) -> str:
+    """A model's name without the folders that it is in, which may name a user or a customer."""
+    return Path(model).resolve().name if Path(model).exists() else model

@@ -1,4 +1,4 @@
-"""The report: one HTML page that needs no other file."""
+"""The report: one HTML page that needs no other file. It stays in the model's folder, so it holds no review text."""
 
 import base64
 from pathlib import Path

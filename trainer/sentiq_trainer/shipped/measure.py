@@ -29,10 +29,9 @@ class Figures(NamedTuple):
 def measure(scores: Scores, truth: NDArray[np.int64]) -> Figures:
     metrics, leans_positive = compute_metrics(scores, truth, SENTIMENTS), np.greater(*scores.probabilities.T[[2, 0]])
     neutral = truth == 1
-    f1 = [2 * each.precision * each.recall / (each.precision + each.recall or 1) for each in metrics.classes.values()]
     return Figures(
         float(leans_positive[truth == 2].mean() + 1 - leans_positive[truth == 0].mean()) / 2,
-        float(np.mean(f1)) if neutral.any() else np.nan,
+        metrics.macro_f1 if neutral.any() else np.nan,
         metrics.decided_share,
         np.nan if metrics.decided_accuracy is None else metrics.decided_accuracy,
         float((scores.decided & (scores.classes != 1))[neutral].mean()) if neutral.any() else np.nan,

@@ -12,6 +12,7 @@ from sentiq_classifier.scorer import Scores
 from sentiq_trainer.data.texts import Rows
 from sentiq_trainer.evaluation.metrics import Metrics, compute_metrics
 from sentiq_trainer.evaluation.scoring import score_rows
+from sentiq_trainer.evaluation.verdict import ShippedComparison, compare_with_shipped
 from sentiq_trainer.settings import Settings
 from sentiq_trainer.training.examples import Examples
 from sentiq_trainer.training.fit import FittedModel
@@ -34,6 +35,7 @@ class TrainingResult:
     scores: Scores
     metrics_by_model: dict[str, Metrics]  # the model's first, then the baselines'
     mlp: Network[Any]
+    shipped: ShippedComparison | None
 
     @property
     def metrics(self) -> Metrics:
@@ -60,6 +62,15 @@ class TrainingResult:
             return "test rows, which played no part in training"
         return "validation rows, which were also used to choose the epoch and to calibrate"
 
+    @property
+    def verdict(self) -> str:
+        """Which to use: this model or the shipped one."""
+        if np.isin(self.rows, self.examples.teacher_rows).any():
+            return "To learn whether this model or a shipped one is better, run `trainer compare` on labelled reviews."
+        if self.shipped is None:
+            return "Use this model. The shipped models cannot answer with its classes."
+        return f"{self.shipped.summary()} {self.shipped.advice()}"
+
     def most_confident(self, correct: bool, count: int) -> list[Sample]:
         confidence, answers, truth = self.scores.confidence, self.scores.classes, self.truth
         chosen = np.flatnonzero(self.correct == correct)
@@ -80,4 +91,7 @@ def summarize(
     majority[:, np.bincount(corpus.classes[examples.split.train]).argmax()] = 1
     answers = {"This model": scores, "MLP": mlp_scores, "Majority class": replace(scores, probabilities=majority)}
     metrics = {name: compute_metrics(each, corpus.classes[rows], corpus.labels) for name, each in answers.items()}
-    return TrainingResult(settings, examples, fitted.history, rows, scores, metrics, mlp.network)
+    shipped = compare_with_shipped("mlp" if settings.arch == "mlp" else "transformer", scores, corpus, rows)
+    if shipped and not shipped.folded:
+        metrics[f"Shipped {shipped.name}"] = shipped.shipped
+    return TrainingResult(settings, examples, fitted.history, rows, scores, metrics, mlp.network, shipped)
