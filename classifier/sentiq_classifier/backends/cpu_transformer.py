@@ -12,13 +12,14 @@ from torch.nn import functional
 from sentiq_classifier.backends.cpu_mlp import FusedMlp
 from sentiq_classifier.backends.tiles import STRIP, Floats, attend, exp2, layer_norm, linear
 from sentiq_classifier.compiled.jit import inline, kernel
-from sentiq_classifier.compiled.simd import LANES, load, maximum, store
+from sentiq_classifier.compiled.simd import LANES, load, maximum, prefetch, store
 from sentiq_classifier.models.batching import Windows
 from sentiq_classifier.models.network import Encoded
 from sentiq_classifier.models.transformer import Block, Passage, Transformer
 
 GROUP = 32  # short windows share a group of this many tokens
 _FOLDED_WIDTH = 128  # from here on, looking the first queries, keys and values up beats computing them
+_PREFETCHED = 32  # columns of a word's row, at 16 to a cache line
 _LOG2_E = 1 / math.log(2)
 
 
@@ -44,12 +45,22 @@ class FusedTransformer:
     def __call__(self, encoded: Encoded[Passage]) -> torch.Tensor:
         ids, features, windows, bags = encoded.inputs
         mlp_logits = self.mlp(bags) if self.mlp and bags else None
-        order = np.argsort(-windows.lengths.astype(np.int16), kind="stable")
+        order = _longest_first(windows)
         if mlp_logits is not None and self.model.config.skip_margin is not None:
             order = order[~self.model.skips(mlp_logits).numpy()[windows.texts[order]]]
         sums = np.zeros((len(encoded.tokens), 1 + self.model.head.out_features))
-        encoded.padding += _read(self.plan, ids, features, windows, order, sums)
+        encoded.padding += _read(self.plan, ids, features, windows, order, sums, False)
         return self.model.combine(torch.from_numpy(sums.astype(np.float32)), mlp_logits)
+
+    def token_votes(self, ids: NDArray[np.int32], features: Floats, windows: Windows) -> NDArray[np.float64]:
+        """[tokens, 1 + labels]: what `Transformer.token_votes` gives, for every token."""
+        votes = np.zeros((len(ids), 1 + self.model.head.out_features))
+        _read(self.plan, ids, features, windows, _longest_first(windows), votes, True)
+        return votes
+
+
+def _longest_first(windows: Windows) -> NDArray[np.intp]:
+    return np.argsort(-windows.lengths.astype(np.int16), kind="stable")
 
 
 @torch.no_grad()
@@ -93,8 +104,12 @@ def _read(
     windows: Windows,
     order: NDArray[np.intp],
     sums: NDArray[np.float64],
+    by_token: bool,
 ) -> int:
-    """Adds the votes of the windows in `order`, longest first, to their texts' `sums`. Returns the unused lanes."""
+    """Adds the votes of the windows in `order`, longest first, to `sums`. Returns the unused lanes.
+
+    `sums` has a row for each text, or with `by_token` for each token.
+    """
     starts, lengths, texts = windows
     if not len(order):
         return 0
@@ -103,6 +118,7 @@ def _read(
     x, places, scores = _aligned_rows(most * 4 * width), _aligned_rows(2 * most), _aligned_rows(most * LANES)
     scratch = _aligned_rows(max(plan.feed_forward, width, extras, outputs + STRIP))
     sources, steps, owners = np.empty((3, most * LANES), np.int64)
+    rows = sources if by_token else owners
     longest, shortest, padding = 0, len(order) - 1, 0
     while longest <= shortest:
         # The longest window left, topped up with the shortest.
@@ -113,6 +129,8 @@ def _read(
                 sources[tokens], steps[tokens], owners[tokens] = starts[window] + step, step, texts[window]
                 at = tokens // LANES * 2 * LANES + tokens % LANES
                 places[at], places[at + LANES] = step, members
+                for column in range(0, min(width, _PREFETCHED), 16):
+                    prefetch(plan.words, np.int64(ids[np.uint64(sources[tokens])]) * plan.words.shape[1] + column)
                 tokens += 1
             if longest > shortest or tokens + lengths[order[shortest]] > GROUP:
                 break
@@ -141,7 +159,7 @@ def _read(
             for column in range(outputs):
                 store(scratch, column, load(scratch, column) * gate if column else gate)
                 for lane in range(min(LANES, tokens - tile * LANES)):
-                    sums[np.uint64(owners[tile * LANES + lane]), column] += scratch[column * LANES + lane]
+                    sums[np.uint64(rows[tile * LANES + lane]), column] += scratch[column * LANES + lane]
     return padding
 
 

@@ -10,13 +10,13 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from sentiq_classifier.backends.backend import Backend
+from sentiq_classifier.backends.backend import Backend, TopicFinder
 from sentiq_classifier.backends.threads import map_in_threads
 from sentiq_classifier.compiled.jit import kernel
 from sentiq_classifier.config import ModelConfig
 from sentiq_classifier.errors import ModelError
 from sentiq_classifier.models.network import Encoded, Network
-from sentiq_classifier.scorer import Scores, is_unreadable
+from sentiq_classifier.scorer import Scores, Topics, is_unreadable
 
 _TEXT_OVERHEAD = 16  # characters; even an empty text takes some memory
 # A slice's size in characters. The most is what stays in a CPU's cache, or what fills a GPU.
@@ -38,6 +38,7 @@ class _Part(NamedTuple):
     counts: NDArray[np.int64]  # [4, texts]: tokens, words, unknown words, and whether it was truncated
     padding: int
     tokenize_seconds: float
+    topics: NDArray[np.int8] | None
 
 
 class Runner:
@@ -54,6 +55,7 @@ class Runner:
         self.network, self.config, self.backend = network.eval(), config, backend or Backend("fp32", network)
         self.labels, self.language, self.baseline = config.labels, config.language, config.baseline
         self.version, self.on_gpu = version, (device or network.device).type != "cpu"
+        self.topic_finder: TopicFinder | None = None
         self._bias = np.array(config.bias or [0] * len(config.labels), np.float32)
         self._memory_limit, self._memory_limit_ends = 0, 0.0
 
@@ -88,7 +90,14 @@ class Runner:
             tokenize_seconds=tokenize_seconds,
             model_seconds=seconds - tokenize_seconds,
             memory_splits=len(parts) - len(slices),
+            topics=self._join_topics(parts),
         )
+
+    def _join_topics(self, parts: list[_Part]) -> Topics | None:
+        if not self.topic_finder:
+            return None
+        names, found = self.topic_finder.names, [part.topics for part in parts if part.topics is not None]
+        return Topics(names, np.concatenate([np.empty((0, len(names)), np.int8), *found]))
 
     def _cut(self, texts: list[str], threads: int) -> list[list[str]]:
         """Slices of like size: as few as memory allows, but one for each thread where the batch is large enough."""
@@ -118,7 +127,8 @@ class Runner:
                 raise
         else:
             counts = np.array([encoded.tokens, encoded.words, encoded.unknown, encoded.truncated])
-            yield _Part(logits, counts, encoded.padding, seconds)
+            topics = self.topic_finder(encoded) if self.topic_finder else None
+            yield _Part(logits, counts, encoded.padding, seconds, topics)
             return
         halves = texts[: len(texts) // 2], texts[len(texts) // 2 :]
         parts = [part for half in halves for part in self._run(self._encode(half))]

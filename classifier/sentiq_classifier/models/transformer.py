@@ -157,6 +157,9 @@ class Transformer(Network[Passage]):
 
     def padded_votes(self, x: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
         """[rows, tokens, width] -> [rows, 1 + labels]: the tokens' votes, summed."""
+        return self.token_votes(self.token_states(x, mask), mask).sum(dim=1)
+
+    def token_states(self, x: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
         x = x + self.positions[: x.shape[1]]
         bias = torch.where(mask, 0.0, -math.inf)[:, None, None, :]
         if self.config.distance_bias:
@@ -164,7 +167,7 @@ class Transformer(Network[Passage]):
             bias = bias - self.slopes[:, None, None] * (steps[:, None] - steps).abs()
         for block in self.blocks:
             x = block(x, bias)
-        return self.token_votes(x, mask).sum(dim=1)
+        return x
 
     def token_votes(self, x: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
         """Each token's weight, then its weighted logits."""

@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import math
+from pathlib import Path
 from typing import Any
 
 import click
@@ -42,6 +43,15 @@ labels = click.option(
     callback=lambda context, option, names: None if names is None else tuple(map(str.strip, names.split(","))),
     help="Answer with only these of the model's labels, such as negative,positive. "
     "negative,neutral,positive also folds five stars into three classes.",
+)
+topics = click.option(
+    "--topics", is_flag=True, help="Also find the topics that each review speaks of, and how it feels about each."
+)
+topic_file = click.option(
+    "--topic-file",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="A TOML file of your own topics, each with a few example words. They are found beside the shipped ones.",
 )
 fallback = click.option(
     "--fallback",

@@ -10,6 +10,8 @@ from sentiq_worker.commands import options
 @options.gpu
 @options.model
 @options.labels
+@options.topics
+@options.topic_file
 @options.fallback
 @options.threads
 @options.redis

@@ -13,6 +13,8 @@ from sentiq_worker.commands.printing import echo
 @options.gpu
 @options.model
 @options.labels
+@options.topics
+@options.topic_file
 @options.threads
 @options.db
 @click.option(
@@ -28,6 +30,8 @@ def score(
     gpu: int | None,
     model: str,
     labels: tuple[str, ...] | None,
+    topics: bool,
+    topic_file: Path | None,
     threads: int | None,
     db: str,
     out: Path | None,
@@ -40,7 +44,8 @@ def score(
     from sentiq_worker.feeds.score import score_files
 
     files = inputs.open_files(**reading)
-    summary = score_files(files, db, lambda: open_scorer(model, "none", gpu, threads, labels)[0], out, exact_csv)
+    settings = model, "none", gpu, threads, labels, topic_file or topics
+    summary = score_files(files, db, lambda: open_scorer(*settings)[0], out, exact_csv)
     piped = out == Path("-")
     echo(*summary.lines(), err=as_json or piped)
     if out and not piped:

@@ -7,7 +7,18 @@ from click.core import ParameterSource
 from sentiq_worker import defaults
 from sentiq_worker.commands import options
 
-WORKER_OPTIONS = ("db", "gpu", "model", "labels", "topics", "fallback", "threads", "top_rating", "hang_seconds")
+WORKER_OPTIONS = (
+    "db",
+    "gpu",
+    "model",
+    "labels",
+    "topics",
+    "topic_file",
+    "fallback",
+    "threads",
+    "top_rating",
+    "hang_seconds",
+)
 
 
 def _check_token(context: click.Context, option: click.Parameter, token: str | None) -> str | None:
@@ -48,6 +59,8 @@ def _check_token(context: click.Context, option: click.Parameter, token: str | N
 @options.gpu
 @options.model
 @options.labels
+@options.topics
+@options.topic_file
 @options.fallback
 @options.threads
 @options.top_rating

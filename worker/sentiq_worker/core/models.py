@@ -1,10 +1,11 @@
-"""Loads the scorer that --model, --labels, --fallback, --gpu and --threads ask for."""
+"""Loads the scorer that --model, --labels, --topics, --fallback, --gpu and --threads ask for."""
 
 import gc
 import logging
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 
 from sentiq_classifier.scorer import Scorer
 
@@ -24,7 +25,12 @@ def _exempt_from_gc() -> Iterator[None]:
 
 @_exempt_from_gc()
 def open_scorer(
-    model: str, fallback: str | None, gpu: int | None, threads: int | None, labels: Sequence[str] | None = None
+    model: str,
+    fallback: str | None,
+    gpu: int | None,
+    threads: int | None,
+    labels: Sequence[str] | None = None,
+    topics: bool | Path = False,
 ) -> tuple[Scorer, str]:
     """Returns the scorer and its device. Without a `fallback`, the shipped MLP is used if it can stand in."""
     # Read when torch loads. Its idle threads would otherwise spin, and take the cores from claiming and committing.
@@ -35,7 +41,7 @@ def open_scorer(
     from sentiq_classifier.labels import can_answer, narrow
 
     device = select_device(gpu, threads)
-    main = load(model, device, labels)
+    main = load(model, device, labels, topics)
     where = f"the CPU with {thread_count()} threads" if device == "cpu" else device
     log.info("Model %s is loaded on %s.", main.version, where)
     if fallback == "none" or (fallback is None and model == "mlp" and device == "cpu"):

@@ -61,7 +61,12 @@ class LocalBackend:
         self.store = self.stack.enter_context(LabelStore(settings.db))
         self.store.check_setup()
         self.scorer, self.device = models.open_scorer(
-            settings.model, settings.fallback, settings.gpu, settings.threads, settings.labels
+            settings.model,
+            settings.fallback,
+            settings.gpu,
+            settings.threads,
+            settings.labels,
+            settings.topic_file or settings.topics,
         )
         self.watchdog = Watchdog(self.scorer, self.health, settings.hang_seconds)
         self.metrics = ScoringMetrics(self.registry, settings.queue, self.scorer, self.device, settings.top_rating)

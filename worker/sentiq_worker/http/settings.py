@@ -1,6 +1,7 @@
 """The options of `worker serve`."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,8 @@ class Settings:
     gpu: int | None
     model: str
     labels: tuple[str, ...] | None
+    topics: bool
+    topic_file: Path | None
     fallback: str | None
     threads: int | None
     top_rating: int

@@ -6,6 +6,7 @@ import os
 import signal
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from pathlib import Path
 
 from prometheus_client import CollectorRegistry
 from tenacity import Retrying, retry_if_exception, wait_fixed
@@ -35,6 +36,8 @@ class Settings:
     gpu: int | None
     model: str
     labels: tuple[str, ...] | None
+    topics: bool
+    topic_file: Path | None
     fallback: str | None
     threads: int | None
     redis: str
@@ -60,7 +63,12 @@ def serve(settings: Settings) -> None:
         endpoints(registry, health.fatal_reasons, health.unready_reasons, settings.metrics_host, ports) as port,
     ):
         scorer, device = models.open_scorer(
-            settings.model, settings.fallback, settings.gpu, settings.threads, settings.labels
+            settings.model,
+            settings.fallback,
+            settings.gpu,
+            settings.threads,
+            settings.labels,
+            settings.topic_file or settings.topics,
         )
         watchdog, consumer = Watchdog(scorer, health, settings.hang_seconds), Consumer(connection)
         metrics = ScoringMetrics(registry, settings.queue, scorer, device, settings.top_rating)

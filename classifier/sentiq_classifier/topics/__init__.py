@@ -1,0 +1,1 @@
+"""Which topics a review speaks of, and how it feels about each."""
