@@ -26,7 +26,11 @@ def main(data: Path, seeds: int) -> None:
     for language, name in LANGUAGES.items():
         corpus = read_corpus([data / f"{name}.parquet"], ReadOptions())
         results = np.mean(
-            [_one_split(corpus, Settings("mlp", language=language, seed=seed)) for seed in range(seeds)], axis=0
+            [
+                _one_split(corpus, Settings("mlp", language=language, seed=seed, from_scratch=True))
+                for seed in range(seeds)
+            ],
+            axis=0,
         )
         click.echo(f"| {name} | {' | '.join(f'{result:.1%}' for result in results)} |")
 

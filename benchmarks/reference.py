@@ -31,8 +31,8 @@ def set_up(data: Path, rows: int | None = None):
     from sentiq_trainer.training.recipes.transformer import reference_transformer_recipe
 
     corpus = read_corpus([data / "imdb-train.parquet"], ReadOptions())
-    recipe = reference_transformer_recipe(prepare(corpus, Settings()), Settings(), ProcessGroup())
-    return recipe, prepare(corpus, Settings(rows=rows)), ProcessGroup()
+    recipe = reference_transformer_recipe(prepare(corpus, Settings(preset="reference")), Settings(), ProcessGroup())
+    return recipe, prepare(corpus, Settings(preset="reference", rows=rows)), ProcessGroup()
 
 
 def write_model(data: Path, folder: Path) -> None:

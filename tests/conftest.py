@@ -35,12 +35,12 @@ def tiny(toy_file, **settings):
 
 @pytest.fixture(scope="session")
 def tiny_mlp(toy_file):
-    return tiny(toy_file, arch="mlp")
+    return tiny(toy_file, arch="mlp", from_scratch=True)
 
 
 @pytest.fixture(scope="session")
 def tiny_transformer(toy_file):
-    return tiny(toy_file, arch="transformer", epochs=2)
+    return tiny(toy_file, arch="transformer", from_scratch=True, epochs=2)
 
 
 @pytest.fixture(scope="session")

@@ -32,6 +32,7 @@ class TransformerConfig(msgspec.Struct, frozen=True, tag="transformer", tag_fiel
     evidence: MlpConfig | None = MlpConfig()  # feeds each token its n-grams' statistics, and adds its own logits
     # Where the MLP's best logit leads by this margin, attention is skipped, and its logits are the answer.
     skip_margin: Positive | None = None
+    evidence_classes: Count | None = None  # of the n-grams' statistics, if those came from a model with other classes
 
     def __post_init__(self) -> None:
         if self.width % 16 or self.width % (8 * self.heads) or self.feed_forward % 8 or self.window >= 1 << 15:

@@ -39,7 +39,7 @@ def load_scorer(
         scorer = _load_model(model, target)
     else:
         own_topics = {} if topics is True else read_topic_file(Path(topics))
-        with _explain_damage(BASE):
+        with explain_damage(BASE):
             scorer, suffix = _load_with_topics(own_topics, target if model == BASE else torch.device("cpu"))
         if model != BASE:
             scorer = BorrowedTopics(_load_model(model, target), scorer, suffix)
@@ -48,7 +48,7 @@ def load_scorer(
 
 
 @contextmanager
-def _explain_damage(model: str | PathLike[str]) -> Iterator[None]:
+def explain_damage(model: str | PathLike[str]) -> Iterator[None]:
     try:
         yield
     except (OSError, ValueError, KeyError, RuntimeError, SafetensorError) as error:
@@ -56,7 +56,7 @@ def _explain_damage(model: str | PathLike[str]) -> Iterator[None]:
 
 
 def _load_model(model: str | PathLike[str], device: torch.device) -> Scorer:
-    with _explain_damage(model):
+    with explain_damage(model):
         if folder := locate(model):
             return _load_folder(folder, device)
     encoder = Encoder(str(model))

@@ -73,7 +73,7 @@ def test_predict_prints_one_harmless_line_a_text(trainer, tiny_mlp):
 
 
 def test_compare_counts_flips_with_and_without_labels(trainer, tiny_mlp, toy_file, fresh, tmp_path):
-    trainer("train", toy_file, "--arch", "mlp", "--label-map", "pos=neg,neg=pos", "--out", "contrary")
+    trainer("train", toy_file, "--from-scratch", "--arch", "mlp", "--label-map", "pos=neg,neg=pos", "--out", "contrary")
     result = json.loads(trainer("compare", tiny_mlp, "contrary", fresh, "--json", "--flips", 3).stdout)
     assert result["agreement"] < 0.05
     assert result["interval"][0] <= result["accuracy_difference"] <= result["interval"][1] < -0.9

@@ -31,7 +31,7 @@ def files_limited_to(size):
 @pytest.mark.parametrize(("size", "remedy"), [(1_000, "set TMPDIR"), (50_000, "run the same command again")])
 def test_no_space_for_the_texts_or_a_checkpoint(trainer, toy_file, tmp_path, size, remedy):
     with files_limited_to(size):
-        result = trainer("train", toy_file, "--arch", "mlp", "--out", "model", fails=True)
+        result = trainer("train", toy_file, "--from-scratch", "--arch", "mlp", "--out", "model", fails=True)
     assert remedy in result.stderr
     assert list(tmp_path.iterdir()) == []
 
@@ -40,7 +40,7 @@ def test_no_space_for_the_texts_or_a_checkpoint(trainer, toy_file, tmp_path, siz
 @pytest.mark.parametrize("arch", ["mlp", "encoder"])
 def test_no_space_for_the_weights(trainer, toy_file, tiny_base, tmp_path, monkeypatch, arch):
     monkeypatch.setattr(TrainingLoop, "_save", lambda *_: None)
-    base = ["--base", tiny_base] if arch == "encoder" else []
+    base = ["--base", tiny_base] if arch == "encoder" else ["--from-scratch"]
     with files_limited_to(50_000):
         result = trainer("train", toy_file, "--arch", arch, *base, "--epochs", 1, "--out", "model", fails=True)
     assert f"Cannot write {tmp_path / 'model'}: File too large" in result.stderr
@@ -74,7 +74,7 @@ cli.main()
 
 
 def test_the_old_model_returns_if_the_new_one_cannot_take_its_place(trainer, toy_file, tmp_path):
-    trainer("train", toy_file, "--arch", "mlp", "--out", "model")
+    trainer("train", toy_file, "--from-scratch", "--arch", "mlp", "--out", "model")
     version = load("model").version
     with pytest.raises(FileNotFoundError), staging(tmp_path / "model", overwrite=True) as staged:
         staged.folder.rmdir()

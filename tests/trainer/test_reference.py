@@ -25,7 +25,7 @@ from tests import toy
 
 @pytest.fixture(scope="module")
 def examples(toy_file):
-    return prepare(read_corpus([toy_file], ReadOptions()), Settings())
+    return prepare(read_corpus([toy_file], ReadOptions()), Settings(preset="reference"))
 
 
 @pytest.fixture
@@ -57,7 +57,7 @@ def test_the_transformer_is_as_specified(recipe, model):
 
 def test_the_vocabulary_equals_torchtexts(tmp_path):
     rows = toy.reviews(40) + [(f"Don't, café {'rare' if at < 4 else 'word'} {at}", "positive") for at in range(12)]
-    examples = prepare(read_corpus([toy.write(tmp_path / "a.csv", rows)], ReadOptions()), Settings())
+    examples = prepare(read_corpus([toy.write(tmp_path / "a.csv", rows)], ReadOptions()), Settings(preset="reference"))
     model = reference_transformer_recipe(examples, Settings(), ProcessGroup()).network
     counts = Counter(
         word for text in examples.corpus.texts[examples.split.train] for word in model.tokenizer.spell(text)

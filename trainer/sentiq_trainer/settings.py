@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+DEFAULT_ENCODER = "FacebookAI/roberta-base"
+
 
 @dataclass(frozen=True)
 class ReadOptions:
@@ -44,16 +46,16 @@ class Settings:
     epochs: int | None = None
     batch_size: int | None = None
     learning_rate: float | None = None
-    base: str = "FacebookAI/roberta-base"
+    base: str | None = None
+    from_scratch: bool = False
     freeze: int | None = None
     max_tokens: int | None = None
 
     @property
-    def tokenizer_language(self) -> str:
-        """The language of the MLP's and the Transformer's tokeniser."""
-        return self.language or "en"
+    def base_name(self) -> str:
+        """The shipped Transformer holds the shipped MLP, and its embeddings help an MLP too."""
+        return self.base or (DEFAULT_ENCODER if self.arch == "encoder" else "transformer")
 
     @property
-    def model_language(self) -> str | None:
-        """The language that is saved with the model. An encoder has its own tokeniser, so nothing is assumed."""
-        return self.language if self.arch == "encoder" else self.tokenizer_language
+    def asks_for_epochs(self) -> bool:
+        return any((self.epochs, self.batch_size, self.learning_rate))

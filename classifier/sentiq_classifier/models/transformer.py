@@ -80,9 +80,10 @@ class Transformer(Network[Passage]):
         self.head = nn.Linear(config.width, classes)
         self.gate = nn.Linear(config.width, 1) if config.gated else None
         self.mlp = Mlp(config.evidence, tokenizer, keys, classes) if config.evidence else None
-        self.inform = nn.Linear(feature_count(classes), config.width) if self.mlp else None
+        evidence_classes = config.evidence_classes or classes
+        self.inform = nn.Linear(feature_count(evidence_classes), config.width) if self.mlp else None
         # Not a buffer: only the CPU reads it.
-        self.ngram_evidence = large_table(len(keys) + 1, evidence_columns(classes))
+        self.ngram_evidence = large_table(len(keys) + 1, evidence_columns(evidence_classes))
         slopes = 2.0 ** -torch.linspace(1, 3, config.heads) * config.distance_bias
         self.register_buffer("slopes", slopes, persistent=False)
         self.register_buffer("positions", _sinusoids(config.window, config.width), persistent=False)

@@ -2,11 +2,10 @@ from pathlib import Path
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
 from sentiq_trainer.commands import options
 from sentiq_trainer.commands.printing import excerpt
-from sentiq_trainer.settings import ReadOptions, Settings
+from sentiq_trainer.settings import DEFAULT_ENCODER, ReadOptions, Settings
 
 
 def _shares(context: click.Context, option: click.Parameter, value: str) -> tuple[float, ...]:
@@ -27,6 +26,12 @@ def _shares(context: click.Context, option: click.Parameter, value: str) -> tupl
     default=Settings.preset,
     help="reference selects the textbook design of the Transformer or the MLP.",
 )
+@click.option(
+    "--base",
+    metavar="M",
+    help=f"The model to start from.  [default: the shipped transformer; {DEFAULT_ENCODER} for --arch encoder]",
+)
+@click.option("--from-scratch", is_flag=True, help="Start from nothing, and not from the shipped model.")
 @options.out
 @options.overwrite
 @options.gpu
@@ -34,7 +39,7 @@ def _shares(context: click.Context, option: click.Parameter, value: str) -> tupl
 @click.option(
     "--language",
     metavar="CODE",
-    help="The language of the reviews, as a spaCy code such as fr or zh.  [default: en; none for an encoder]",
+    help="The tokeniser of a model that starts from nothing, as a spaCy code such as fr or zh.",
 )
 @click.option(
     "--split",
@@ -74,9 +79,6 @@ def _shares(context: click.Context, option: click.Parameter, value: str) -> tupl
     type=click.IntRange(8),
     metavar="N",
     help="Shorten longer reviews to N tokens, keeping the start and the end.",
-)
-@click.option(
-    "--base", default=Settings.base, metavar="NAME", help="The Hugging Face model that --arch encoder fine-tunes."
 )
 @click.option(
     "--freeze",
@@ -140,9 +142,12 @@ def train(
 
 
 def _refuse_unused_options(settings: Settings) -> None:
-    base_given = click.get_current_context().get_parameter_source("base") != ParameterSource.DEFAULT
-    if settings.arch != "encoder" and (base_given or settings.freeze is not None):
-        raise click.UsageError("--base and --freeze need --arch encoder.")
+    if settings.arch != "encoder" and settings.freeze is not None:
+        raise click.UsageError("--freeze needs --arch encoder.")
+    if settings.base and (settings.from_scratch or settings.preset == "reference"):
+        raise click.UsageError("--from-scratch and --preset reference start from nothing, so leave out --base.")
+    if settings.arch == "encoder" and settings.from_scratch:
+        raise click.UsageError("An encoder always starts from --base, so leave out --from-scratch.")
     if settings.arch == "encoder" and settings.preset != "default":
         raise click.UsageError("Only transformer and mlp have a reference preset.")
     if settings.arch == "mlp" and settings.max_tokens:

@@ -22,9 +22,13 @@ def write_trained_on(folder: Path, keys: NDArray[np.uint64]) -> None:
     (folder / TRAINED_ON).write_bytes(content.getvalue())
 
 
-def was_trained_on(keys: NDArray[np.uint64], *models: str | PathLike[str]) -> NDArray[np.bool_]:
+def read_trained_on(*models: str | PathLike[str]) -> NDArray[np.uint32]:
     files = [file for model in models if (folder := locate(model)) for file in folder.rglob(TRAINED_ON)]
-    return np.isin(keys.astype(np.uint32), np.concatenate([np.empty(0, np.uint32), *map(np.load, files)]))
+    return np.concatenate([np.empty(0, np.uint32), *map(np.load, files)])
+
+
+def was_trained_on(keys: NDArray[np.uint64], *models: str | PathLike[str]) -> NDArray[np.bool_]:
+    return np.isin(keys.astype(np.uint32), read_trained_on(*models))
 
 
 def leave_out_trained_on(rows: Rows, texts: TextStore, *models: str) -> Rows:

@@ -21,7 +21,7 @@ def write_card(folder: Path, result: TrainingResult, credits: Mapping[str, str] 
         config=read_config(folder),
         files=zip(corpus.names, np.bincount(corpus.sources[train], minlength=len(corpus.names)), strict=True),
         credits=credits or {},
-        base=public_name(result.settings.base),
+        base=public_name(result.settings.base_name),
     )
     (folder / CARD).write_text(card, encoding="utf-8")
 

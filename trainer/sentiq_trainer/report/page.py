@@ -15,7 +15,7 @@ PAGE = "report.html"
 def write_page(folder: Path, result: TrainingResult, pdf: bool) -> None:
     projection = project(result)
     figures = {
-        "loss": plots.loss_curves(result),
+        **({"loss": plots.loss_curves(result)} if result.history else {}),
         "reliability": plots.reliability_plot(result),
         "coverage": plots.coverage_plot(result),
         "boundary": plots.boundary_plot(projection, result.labels),

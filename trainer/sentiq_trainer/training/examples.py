@@ -7,16 +7,22 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
+from sentiq_classifier.config import MULTILINGUAL
 from sentiq_classifier.scorer import Scorer
 from sentiq_db.errors import DataError
 from sentiq_trainer.data.corpus import UNLABELLED, Corpus
 from sentiq_trainer.data.labels import canonical, format_labels
 from sentiq_trainer.data.split import Split, sample_rows, split_rows
 from sentiq_trainer.data.texts import Rows
+from sentiq_trainer.data.trained_on import was_trained_on
 from sentiq_trainer.evaluation.scoring import score_rows
 from sentiq_trainer.settings import Settings
+from sentiq_trainer.training.base import BaseModel, choose_base, choose_language
 
 log = logging.getLogger(__name__)
+
+REGRESSION_ROWS, REGRESSION_BYTES = 15_000, 8 << 20
+_ENOUGH_ROWS = 100  # to calibrate or to test on
 
 
 @dataclass(frozen=True)
@@ -27,11 +33,30 @@ class Examples:
     weights: NDArray[np.float32]
     teacher_rows: Rows  # labelled by the teacher
     teacher: str | None  # its version
+    base: BaseModel | None = None
+    language: str = MULTILINGUAL  # of the tokeniser
+
+    @property
+    def cross_validated(self) -> bool:
+        """Whether folds of the training rows take the place of validation rows."""
+        return self.base is not None and not len(self.split.validation)
+
+    @property
+    def calibration_rows(self) -> Rows:
+        return self.split.train if self.cross_validated else self.split.validation
+
+    def trusted_weights(self, rows: Rows) -> NDArray[np.float32]:
+        """For choosing settings and calibrating. The teacher's labels and the base's own training rows mislead."""
+        trusted = ~np.isin(rows, self.teacher_rows)
+        if self.base:
+            trusted &= ~was_trained_on(self.corpus.texts.keys[rows], self.base.folder)
+        return self.weights[rows] * (trusted if _are_enough(trusted) else np.float32(1))
 
     @property
     def fingerprint(self) -> bytes:
         arrays = self.corpus.texts.keys, self.targets, self.weights, *self.split
-        return b"".join(xxhash.xxh3_64_digest(array.tobytes()) for array in arrays)
+        base = self.base.version.encode() if self.base else b""
+        return base + b"".join(xxhash.xxh3_64_digest(array.tobytes()) for array in arrays)
 
 
 def prepare(corpus: Corpus, settings: Settings, teacher: Scorer | None = None, split: Split | None = None) -> Examples:
@@ -52,15 +77,51 @@ def prepare(corpus: Corpus, settings: Settings, teacher: Scorer | None = None, s
     )
     if len(own):
         split = split._replace(train=np.union1d(split.train, teacher_rows))
+    if base := choose_base(corpus, settings):
+        split = _hold_out_only_unseen(split, was_trained_on(corpus.texts.keys, base.folder))
     if settings.rows:
         held = (
             sample_rows(part, max(settings.rows // 10, 100), settings.seed) for part in (split.validation, split.test)
         )
         split = Split(sample_rows(split.train, settings.rows, settings.seed), *held)
-    log.info("{:,} rows to train on, {:,} to validate and {:,} to test.".format(*map(len, split)))
+    if base and _suits_regression(split, corpus, settings):
+        split = _without_validation(split, settings)
+        log.info(f"{len(split.train):,} rows to train and cross-validate on, and {len(split.test):,} to test.")
+    else:
+        log.info("{:,} rows to train on, {:,} to validate and {:,} to test.".format(*map(len, split)))
     corpus = replace(corpus, labels=labels, classes=classes)
     weights = _balanced_weights(corpus) if settings.balance else np.ones(len(classes), np.float32)
-    return Examples(corpus, split, targets, weights, teacher_rows, teacher.version if teacher else None)
+    language = MULTILINGUAL if base else choose_language(corpus, settings)
+    return Examples(corpus, split, targets, weights, teacher_rows, teacher.version if teacher else None, base, language)
+
+
+def _hold_out_only_unseen(split: Split, seen: NDArray[np.bool_]) -> Split:
+    """Moves the rows that the base was trained on into the training set, if that leaves enough others."""
+    validation, test = (rows[~seen[rows]] if _are_enough(~seen[rows]) else rows for rows in split[1:])
+    if count := int(seen[test].sum()):
+        log.info(
+            f"The base model was trained on {count:,} of the {len(test):,} test rows, so the figures are too high."
+        )
+    elif count := len(split.test) - len(test):
+        log.info(f"The base model was trained on {count:,} of the test rows, so those are training rows here too.")
+    return Split(np.setdiff1d(np.concatenate(split), np.concatenate([validation, test])), validation, test)
+
+
+def _are_enough(kept: NDArray[np.bool_]) -> bool:
+    return int(kept.sum()) >= min(_ENOUGH_ROWS, len(kept) / 2)
+
+
+def _suits_regression(split: Split, corpus: Corpus, settings: Settings) -> bool:
+    """Regression holds all its rows in memory. Larger sets are trained in epochs."""
+    rows = np.concatenate(split[:2])
+    small = len(rows) <= REGRESSION_ROWS and corpus.texts.sizes[rows].sum() <= REGRESSION_BYTES
+    return bool(small) and not settings.asks_for_epochs
+
+
+def _without_validation(split: Split, settings: Settings) -> Split:
+    """The validation rows join the training rows, unless --rows limits those or the figures need the former."""
+    spare = split.validation if len(split.test) and not settings.rows else split.validation[:0]
+    return Split(np.union1d(split.train, spare), split.validation[:0], split.evaluation)
 
 
 def _teacher_columns(labels: tuple[str, ...], teacher: Scorer) -> list[int]:

@@ -12,7 +12,7 @@ from sentiq_trainer.training.recipe import Recipe, epochs_for, warm_up_then_deca
 
 
 def encoder_recipe(examples: Examples, settings: Settings, processes: ProcessGroup) -> Recipe:
-    model = Encoder(settings.base, settings.max_tokens, examples.corpus.labels).to(processes.device)
+    model = Encoder(settings.base_name, settings.max_tokens, examples.corpus.labels).to(processes.device)
     if settings.freeze is not None:
         model.freeze(settings.freeze)
     trained = [value for value in model.parameters() if value.requires_grad]

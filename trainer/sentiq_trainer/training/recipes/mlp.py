@@ -24,7 +24,7 @@ _FEW_ROWS = 15_000
 
 
 def mlp_recipe(examples: Examples, settings: Settings, processes: ProcessGroup) -> Recipe:
-    config, tokenizer = mlp_config(examples), Tokenizer(settings.tokenizer_language)
+    config, tokenizer = mlp_config(examples), Tokenizer(examples.language)
     model = Mlp(config, tokenizer, choose_ngrams(examples, tokenizer, config.ngrams), len(examples.corpus.labels))
     counts = count_ngrams(examples, tokenizer, model.vocabulary, np.zeros(len(examples.weights), np.int32))
     return scaled_mlp_recipe(model, counts, examples, settings, processes)
@@ -39,16 +39,32 @@ def mlp_config(examples: Examples) -> MlpConfig:
 def scaled_mlp_recipe(
     model: Mlp, counts: NgramCounts, examples: Examples, settings: Settings, processes: ProcessGroup
 ) -> Recipe:
-    rows = len(examples.split.train)
-    scales = _scales(counts, rows)
+    scales = _scales(counts, len(examples.split.train))
     with torch.no_grad():
         model.ngram_table[1:, 0] = torch.from_numpy(scales[1:]).square()
         model.output.weight *= 0.3
         model.output.bias.zero_()
         model.hidden_bias.fill_(0.1)
+    return _sgd_recipe(model, model.ngram_table.detach()[:, :1].clone(), examples, settings, processes)
+
+
+def continued_mlp_recipe(model: Mlp, examples: Examples, settings: Settings, processes: ProcessGroup) -> Recipe:
+    """For an MLP that is adapted from a base. Its inputs keep their scales, and the new counts set each row's rate."""
+    counts = count_ngrams(examples, model.tokenizer, model.vocabulary, np.zeros(len(examples.weights), np.int32))
+    squares = torch.from_numpy(_scales(counts, len(examples.split.train))).square()[:, None]
+    # The rates suit reviews that are normalised by these squares, so they are corrected for the base's.
+    shares = torch.from_numpy(counts.document_frequency) / len(examples.split.train)
+    squares *= (1 + shares @ model.ngram_table.detach()[:, 0]) / (1 + shares @ squares)
+    return _sgd_recipe(model, squares, examples, settings, processes)
+
+
+def _sgd_recipe(
+    model: Mlp, squares: torch.Tensor, examples: Examples, settings: Settings, processes: ProcessGroup
+) -> Recipe:
+    rows = len(examples.split.train)
     model.to(processes.device)
     model.sparse_gradient = processes.device.type == "cpu" and processes.size == 1  # NCCL adds up dense gradients only
-    model.ngram_table.register_hook(partial(scale_gradient, model.ngram_table.detach()[:, :1].clone()))
+    model.ngram_table.register_hook(partial(scale_gradient, squares.to(processes.device)))
     epochs = epochs_for(rows, 2, 6, 40_000)
     total_rate = 2.4 if rows >= _FEW_ROWS else 4.0  # the table's learning rate for one row, summed over the epochs
     batch_size = settings.batch_size or min(max(rows // 64, 4), 128)
@@ -94,7 +110,7 @@ def scale_gradient(squares: torch.Tensor, gradient: torch.Tensor) -> torch.Tenso
 
 
 def reference_mlp_recipe(examples: Examples, settings: Settings, processes: ProcessGroup) -> Recipe:
-    tokenizer = Tokenizer(settings.tokenizer_language)
+    tokenizer = Tokenizer(examples.language)
     keys = choose_ngrams(examples, tokenizer, REFERENCE_MLP.ngrams)
     model = Mlp(REFERENCE_MLP, tokenizer, keys, len(examples.corpus.labels))
     nn.init.normal_(model.ngram_table[1:, 1:], std=max(len(keys), 1) ** -0.5)

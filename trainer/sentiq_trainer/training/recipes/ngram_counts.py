@@ -29,14 +29,15 @@ class NgramCounts(NamedTuple):
         return log_ratios
 
 
-def choose_ngrams(examples: Examples, tokenizer: AnyTokenizer, limit: int) -> NDArray[np.uint32]:
-    """The most frequent n-grams, in that order, so that the table rows used most share the CPU cache."""
+def choose_ngrams(examples: Examples, tokenizer: AnyTokenizer, limit: int, least: int = 1) -> NDArray[np.uint32]:
+    """The n-grams that occur `least` times or more, most frequent first, so that the rows used most share the cache."""
     texts = examples.corpus.texts
     sample = texts.sample(examples.split.train, SAMPLE_BYTES)
     keys = np.concatenate([ngram_keys(tokenizer.tokenize(texts[rows])).ravel() for rows in chunks(sample)])
     keys.sort()
     counts = np.zeros(len(keys), np.uint16)
     distinct = _unique_in_place(keys, counts)
+    limit = min(limit, int(np.count_nonzero(counts[:distinct] >= least)))
     return keys[np.argsort(~counts[:distinct], kind="stable")[:limit]]
 
 

@@ -1,5 +1,7 @@
 """How the Transformer is set up for training."""
 
+import dataclasses
+
 import numpy as np
 import torch
 from msgspec.structs import replace
@@ -27,7 +29,7 @@ WORD_DROPOUT = 0.2
 
 def init_transformer(examples: Examples, settings: Settings) -> tuple[Transformer, Mlp, NgramCounts]:
     """The untrained model, the MLP inside it, and the counts that both learn from."""
-    texts, train, tokenizer = examples.corpus.texts, examples.split.train, Tokenizer(settings.tokenizer_language)
+    texts, train, tokenizer = examples.corpus.texts, examples.split.train, Tokenizer(examples.language)
     ngrams, sample = mlp_config(examples), texts.sample(train, SAMPLE_BYTES)
     config = TransformerConfig(max_tokens=settings.max_tokens, evidence=ngrams)
     words = choose_words((texts[rows] for rows in chunks(sample)), tokenizer, WORDS)
@@ -42,11 +44,31 @@ def transformer_recipe(
     model: Transformer, counts: NgramCounts, examples: Examples, settings: Settings, processes: ProcessGroup
 ) -> Recipe:
     """The model's MLP must already be trained. It is frozen here."""
-    texts, train = examples.corpus.texts, examples.split.train
+    return _adam_recipe(model, set_evidence(model, counts), examples, settings, processes)
+
+
+def continued_transformer_recipe(
+    model: Transformer, examples: Examples, settings: Settings, processes: ProcessGroup
+) -> Recipe:
+    """For a Transformer that is adapted from a base. It keeps the base's embeddings and n-gram statistics."""
+    model.embedding.requires_grad_(False)
+    evidence = model.ngram_evidence.numpy(), np.zeros(len(examples.weights), np.int32)
+    settings = dataclasses.replace(
+        settings, epochs=settings.epochs or epochs_for(len(examples.split.train), 1, 3, 40_000)
+    )
+    return _adam_recipe(model, evidence, examples, settings, processes)
+
+
+def _adam_recipe(
+    model: Transformer,
+    evidence: tuple[NDArray[np.float32], NDArray[np.int32]],
+    examples: Examples,
+    settings: Settings,
+    processes: ProcessGroup,
+) -> Recipe:
+    texts, train, (tables, first_rows) = examples.corpus.texts, examples.split.train, evidence
     assert model.mlp
     model.mlp.requires_grad_(False)
-
-    tables, first_rows = set_evidence(model, counts)
 
     def encode(rows: Rows, random: np.random.Generator) -> Encoded[Passage]:
         encoded = model.encode(texts[rows], (tables, first_rows[rows]))
@@ -79,7 +101,7 @@ def set_evidence(model: Transformer, counts: NgramCounts) -> tuple[NDArray[np.fl
 
 
 def reference_transformer_recipe(examples: Examples, settings: Settings, processes: ProcessGroup) -> Recipe:
-    texts, tokenizer = examples.corpus.texts, Tokenizer(settings.tokenizer_language)
+    texts, tokenizer = examples.corpus.texts, Tokenizer(examples.language)
     positions = REFERENCE_TRANSFORMER.window
     if settings.max_tokens and settings.max_tokens > positions:
         raise ModelError(f"The reference Transformer has {positions} positions, so --max-tokens cannot be larger.")

@@ -1,0 +1,122 @@
+"""Training that starts from a shipped model."""
+
+import random
+
+import numpy as np
+import pytest
+
+from sentiq_classifier import load
+from sentiq_classifier.backends.runner import Runner
+from sentiq_classifier.storage.folder import locate, read_config
+from sentiq_trainer.data.corpus import read_corpus
+from sentiq_trainer.data.texts import text_keys
+from sentiq_trainer.data.trained_on import read_trained_on, was_trained_on
+from sentiq_trainer.settings import ReadOptions, Settings
+from sentiq_trainer.train import train
+from sentiq_trainer.training.examples import prepare
+from sentiq_trainer.training.fit import fit
+from sentiq_trainer.training.processes import ProcessGroup
+from tests import toy
+
+# No word of opinion in these is in the toy reviews.
+UNTAUGHT = {
+    "The staff were rude and the food was disgusting.": "negative",
+    "Fantastic quality, I highly recommend it!": "positive",
+    "Un service lamentable, à éviter absolument.": "negative",
+    "非常满意，强烈推荐！": "positive",
+}
+
+
+def answers(scorer, texts):
+    return [scorer.labels[index] for index in scorer.score(list(texts)).classes]
+
+
+def marked(words, count, filler=toy.PLAIN, space=" "):
+    """Rows whose class is told by one word. `words` maps each such word to its class."""
+    rng = random.Random(0)
+    return [(space.join([*rng.choices(filler, k=6), word]), words[word]) for word in rng.choices(list(words), k=count)]
+
+
+def fitted_scorer(tmp_path, rows, **settings):
+    settings = Settings(**settings)
+    examples = prepare(read_corpus([toy.write(tmp_path / "a.csv", rows)], ReadOptions()), settings)
+    fitted = fit(examples, settings, ProcessGroup())
+    return Runner(fitted.network, fitted.config)
+
+
+@pytest.fixture(scope="module")
+def adapted(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("adapted")
+    train([toy.write(folder / "a.csv", toy.reviews(120))], folder / "model", Settings(), ReadOptions())
+    return folder / "model"
+
+
+def test_the_default_model_knows_words_and_languages_that_its_rows_lack(adapted):
+    assert answers(load(adapted), UNTAUGHT) == list(UNTAUGHT.values())
+    assert f"Started from: {load('transformer').version}" in (adapted / "README.md").read_text()
+
+
+def test_it_keeps_the_shipped_vocabulary_shape_and_fast_path(adapted):
+    shipped = locate("transformer")
+    assert (adapted / "vocabulary.json").read_bytes() == (shipped / "vocabulary.json").read_bytes()
+    ours, theirs = read_config(adapted).network, read_config(shipped).network
+    assert (ours.width, ours.layers, ours.evidence.hidden) == (theirs.width, theirs.layers, theirs.evidence.hidden)
+    assert ours.skip_margin is not None
+    assert load(adapted).backend.name == "fused fp32"
+
+
+def test_its_record_of_training_texts_includes_the_bases(adapted):
+    assert np.isin(read_trained_on("transformer"), read_trained_on(adapted)).all()
+    keys = np.array(text_keys([text for text, _ in toy.reviews(120)]), np.uint64)
+    assert 0.8 < was_trained_on(keys, adapted).mean() < 1  # all but the test rows
+
+
+def test_rows_that_the_base_was_trained_on_are_not_held_out(adapted, tmp_path):
+    corpus = read_corpus([toy.write(tmp_path / "a.csv", toy.reviews(120) + toy.reviews(280, seed=1))], ReadOptions())
+    examples = prepare(corpus, Settings(base=str(adapted), seed=1))
+    seen = was_trained_on(corpus.texts.keys, adapted)
+    assert len(examples.split.test) > 10
+    assert not seen[examples.split.test].any()
+    assert seen[examples.split.train].sum() == seen.sum() > 90
+    assert not examples.trusted_weights(np.arange(400))[seen].any()
+
+
+@pytest.mark.parametrize(("arch", "epochs"), [("mlp", None), ("transformer", None), ("transformer", 1)])
+def test_classes_that_are_not_sentiments(tmp_path, arch, epochs):
+    words = {"parcel": "shipping", "invoice": "billing", "password": "account", "zipper": "product"}
+    scorer = fitted_scorer(tmp_path, marked(words, 200), arch=arch, epochs=epochs)
+    assert answers(scorer, [f"it is my {word}" for word in words]) == list(words.values())
+
+
+def test_stars_take_after_the_sentiments(tmp_path):
+    words = {"awful": "1 star", "poor": "2 stars", "okay": "3 stars", "good": "4 stars", "perfect": "5 stars"}
+    scorer = fitted_scorer(tmp_path, marked(words, 100))
+    assert answers(scorer, [f"it was {word}" for word in words]) == list(words.values())
+    stars = [int(answer[0]) for answer in answers(scorer, UNTAUGHT)]
+    assert [star > 3 for star in stars] == [label == "positive" for label in UNTAUGHT.values()]
+
+
+@pytest.mark.parametrize("start", [{}, {"from_scratch": True}, {"preset": "reference", "epochs": 60}])
+def test_chinese_needs_no_language_option(tmp_path, start):
+    words = {"很棒": "positive", "太糟": "negative"}
+    scorer = fitted_scorer(tmp_path, marked(words, 200, "房间服务早餐位置价格", ""), arch="mlp", **start)
+    assert answers(scorer, [f"酒店{word}" for word in words]) == list(words.values())
+
+
+@pytest.mark.parametrize(
+    ("words", "filler", "space"),
+    [
+        ({"ดีมาก": "positive", "แย่สุด": "negative"}, "กขคงจฉชซ", ""),
+        ({"καλό": "positive", "κακό": "negative"}, "αβγδε", " "),
+    ],
+)
+def test_a_script_that_the_base_cannot_read_starts_from_nothing(tmp_path, words, filler, space):
+    scorer = fitted_scorer(tmp_path, marked(words, 200, filler, space), arch="mlp")
+    assert answers(scorer, [space.join([*filler[:3], word]) for word in words]) == list(words.values())
+
+
+def test_a_base_that_cannot_serve_is_refused(trainer, toy_file, tiny_mlp):
+    command = "train", toy_file, "--out", "model", "--base"
+    assert "Give --base a shipped model" in trainer(*command, tiny_mlp, fails=True).stderr
+    assert "add --arch encoder" in trainer(*command, "FacebookAI/roberta-base", fails=True).stderr
+    assert "Add --arch mlp" in trainer(*command, "mlp", fails=True).stderr
