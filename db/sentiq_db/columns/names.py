@@ -63,6 +63,31 @@ DATE = re.compile(
     ".*(?:date|time|timestamp|created|posted|submitted|datum|fecha)(?:at|on|utc)?"
     "|published(?:at|on)?|at|day"
 )
+# The names that a report looks for, best first. DATE stays narrower, because ids are made from its column.
+REVIEW_DATES = (
+    re.compile(
+        "(?!.*(?:updat|modif|edit))(?=.*(?:review|comment|feedback|post|publi|creat|submi|written))"
+        ".*(?:date|time|at$|on$).*"
+    ),
+    re.compile("date|datetime|timestamp"),
+    DATE,
+    re.compile(
+        ".*(?:date|time|datum|fecha|tarih|tanggal|дата|日期|时间|日時|投稿日|updated|modified).*|data|when|month|year"
+    ),
+)
+OTHER_DATE = re.compile(
+    ".*(?:repl|respon(?!sedate)|answer|export|scrap|crawl|fetch|seen|added|birth|join|since|version).*"
+)
+_GROUP = (
+    "(?:location)?(?:product|item|app|book|movie|film|game|course|hotel|business|restaurant|company|shop|store|branch"
+    "|place|listing|airline|produkt|produit|producto|produto|prodotto|urun|tienda|filiale|товар|产品|商品|酒店)"
+)
+GROUPS = (
+    re.compile(f"{_GROUP}(?:name|title|adi|名称|名)?"),
+    re.compile(f"{_GROUP}(?:u?u?id|code|address)|asins?|sku|packagename"),
+    re.compile("(?:im|app|reviewcreated|software|firmware)?version(?:name|label|string)?"),
+    re.compile("(?:product)?(?:group|model|brand|category|department|seller|location|platform|channel)(?:name)?"),
+)
 RATING = re.compile(
     "(?:attributes|reviews?|reviewer|user|customer|im|overall|five)?(?:stars?|ratings?|score|overall){1,2}"
     "(?:label|value|published)?|note|puan|estrellas|sterne"

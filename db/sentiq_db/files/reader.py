@@ -50,6 +50,7 @@ def open_reviews(
         place=text_hash(f"{place} {table.sheet}")[:8],
         sheet=sheet,
         source=source,
+        columns=columns,
         rows=rows,
         id_was_chosen=id_column is not None,
         labels=labels,
@@ -85,6 +86,7 @@ class ReviewFile:
     place: str  # a hash of the path and the sheet
     sheet: str | None  # as the user named it
     source: Source | None  # None for a folder
+    columns: Columns
     rows: RowReader
     id_was_chosen: bool  # by the user
     labels: LabelReader | None

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from sentiq_db.errors import DataError
-from sentiq_db.ratings import polarity
+from sentiq_db.ratings import infer_top_rating, polarity
 from sentiq_trainer.settings import ReadOptions
 
 BINARY_LABELS = ("negative", "positive")
@@ -42,7 +42,7 @@ def map_labels(counts: Counter[str], are_ratings: bool, read_options: ReadOption
         )
     seen = {number: counts[value] for value in counts if classes[value] and (number := _number(value)) is not None}
     binary = not are_ratings and seen.keys() in ({0, 1}, {-1, 1})  # --top-rating is then for another file
-    if not binary and (top := read_options.top_rating or _infer_top_rating(seen, are_ratings)):
+    if not binary and (top := read_options.top_rating or infer_top_rating(seen, are_ratings)):
         if outliers := [value for value, number in numbers.items() if not 0 <= number <= top]:
             raise DataError(
                 f"{source}: the rating {outliers[0]} is not between 0 and {top}. "
@@ -93,16 +93,6 @@ def format_labels(labels: Sequence[str]) -> str:
     return ", ".join(label[:40] for label in labels[:SHOWN_LABELS]) + (
         " and more" if len(labels) > SHOWN_LABELS else ""
     )
-
-
-def _infer_top_rating(seen: dict[float, int], are_ratings: bool) -> int | None:
-    """The scale, if the values leave no doubt. For example, 0-4 and 1-2 are class codes as often as they are stars."""
-    low, high = min(seen), max(seen)
-    if 5 in seen and sum(rows for rating, rows in seen.items() if rating > 5) < seen[5] / 10:
-        high = 5  # a few outliers do not change the scale
-    if are_ratings and low >= 0:
-        return 5 if 4 < high <= 5 else 10 if 8 < high <= 10 else None
-    return 5 if (low, high) == (1, 5) else 10 if (low, high) == (1, 10) else None
 
 
 def _rating_class(rating: float, top: int, policy: str | None) -> str:

@@ -26,12 +26,12 @@ HOLDS_JSON = {b"holds": b"json"}  # as a field's metadata: JSON Lines nests its 
 Write = Callable[[Block], None]
 
 
-def check_output(path: Path, inputs: Iterable[Path]) -> None:
+def check_output(path: Path, inputs: Iterable[Path], suffixes: tuple[str, ...] = SUFFIXES) -> None:
     """Refuses an output that cannot be written or would replace an input. Call it before the costly work."""
     if path == STDOUT:
         return
-    if path.suffix.lower() not in SUFFIXES:
-        raise DataError(f"The format of {path} is unknown. End --out in {', '.join(SUFFIXES)}.")
+    if path.suffix.lower() not in suffixes:
+        raise DataError(f"The format of {path} is unknown. End --out in {', '.join(suffixes)}.")
     if path.is_dir() or not path.resolve().parent.is_dir():
         raise DataError(f"{path} cannot be written. Pass --out a file in a folder that exists.")
     for source in inputs:
