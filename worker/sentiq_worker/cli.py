@@ -16,6 +16,7 @@ from sentiq_worker.commands import (
     migrate,
     monitor,
     reassign,
+    report,
     retire,
     retry,
     run,
@@ -58,7 +59,7 @@ def main() -> None:
 
 
 for command in (
-    *(score.score, enqueue.enqueue, export.export, sync.sync, audit.audit, retire.retire),
+    *(score.score, report.report, enqueue.enqueue, export.export, sync.sync, audit.audit, retire.retire),
     *(run.run, serve.serve, status.status, retry.retry, monitor.monitor, migrate.migrate, reassign.reassign),
 ):
     main.add_command(command)

@@ -38,6 +38,8 @@ _dataset = click.option(
     callback=_checked_dataset,
     help="The name to store the labels under. The default is the source's name and a hash of its location.",
 )
+_encoding = click.option("--encoding", metavar="NAME", help="The files' encoding, if it is detected wrongly.")
+_sheet = click.option("--sheet", metavar="NAME", help="The sheet to read from a workbook.")
 
 files = _together(
     click.argument("paths", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path)),
@@ -46,8 +48,18 @@ files = _together(
         "--id-column", metavar="NAME|none", help="The column with the review's id. With none, row numbers are used."
     ),
     _dataset,
-    click.option("--encoding", metavar="NAME", help="The files' encoding, if it is detected wrongly."),
-    click.option("--sheet", metavar="NAME", help="The sheet to read from a workbook."),
+    _encoding,
+    _sheet,
+)
+
+files_or_table = _together(
+    click.argument("paths", metavar="[FILE...]", nargs=-1, type=click.Path(path_type=Path)),
+    click.option("--source", metavar="URL", help="A database to read in place of files. It is only read."),
+    click.option("--table", metavar="T", help="The table or view to read from --source."),
+    _text_column,
+    click.option("--id-column", metavar="NAME", help="The column with the review's id. Each id is counted once."),
+    _encoding,
+    _sheet,
 )
 
 table = _together(

@@ -1,0 +1,1 @@
+"""The trend, the groups, the topics and the stars."""

@@ -1,0 +1,1 @@
+"""Turns the findings into one HTML page."""

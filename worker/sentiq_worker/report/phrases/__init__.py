@@ -1,0 +1,1 @@
+"""Finds the phrases that set negative reviews apart, in any script."""
