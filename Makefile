@@ -4,8 +4,9 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 
 .PHONY: demo test lint bench gpu models
 
-demo: .venv/with-product  ## Score the example file
+demo: .venv/with-product  ## Score one example file, and write a report on the other
 	$(BIN)/worker score examples/reviews.csv
+	$(BIN)/worker report examples/shop-reviews.csv
 
 test: .venv/with-test
 	$(BIN)/python -m pytest $(ARGS)
