@@ -108,7 +108,7 @@ def main() -> None:
 @click.option("--set", "names", multiple=True, type=click.Choice(list(COMPLAINTS)), default=list(COMPLAINTS))
 def planted(data: Path, rows: int, seeds: int, shuffles: int, names: tuple[str, ...]) -> None:
     """How often each planted finding comes first, and how often shuffled dates and groups give a claim."""
-    scorer = open_scorer("transformer", "none", None, None)[0]
+    scorer = open_scorer("transformer", "none", None, None, topics=True)[0]
     click.echo("| Reviews | Rise | Product | Complaint | Marked as rising | False claims | With plain 95% intervals |")
     click.echo("|---|--:|--:|--:|--:|--:|--:|")
     for name in names:
@@ -152,7 +152,7 @@ def run_command(*arguments: object) -> tuple[float, float, str]:
 @click.option("--length", "lengths", multiple=True, type=click.Choice(["short", "long"]), default=("short", "long"))
 def scale(data: Path, sizes: tuple[int, ...], lengths: tuple[str, ...]) -> None:
     """The whole command's time and memory, beside `worker score` on the same file."""
-    click.echo("| Reviews | `worker report` | `worker score` | Ratio of times |\n|---|--:|--:|--:|")
+    click.echo("| Reviews | `worker report` | `worker score --topics` | Ratio of times |\n|---|--:|--:|--:|")
     for length, rows in ((length, rows) for length in lengths for rows in sizes):
         with tempfile.TemporaryDirectory() as scratch:
             rng, folder = np.random.default_rng(0), Path(scratch)
@@ -166,7 +166,7 @@ def scale(data: Path, sizes: tuple[int, ...], lengths: tuple[str, ...]) -> None:
             pa_csv.write_csv(pa.table(columns), path := folder / "reviews.csv")
             del columns
             ours = isolated(run_command, "report", path, "--json", "--out", folder / "report.html")
-            peer = isolated(run_command, "score", path, "--db", f"sqlite:///{folder}/labels.db")
+            peer = isolated(run_command, "score", path, "--topics", "--db", f"sqlite:///{folder}/labels.db")
         assert json.loads(ours[2])["counts"]["read"] == rows
         costs = " | ".join(f"{seconds:.1f} s, {megabytes:,.0f} MB" for seconds, megabytes, _ in (ours, peer))
         click.echo(f"| {rows:,} {length} | {costs} | {ours[0] / peer[0]:.2f} |")

@@ -23,6 +23,7 @@ from sentiq_worker.commands.printing import echo
 @options.gpu
 @options.model
 @options.labels
+@options.topic_file
 @options.threads
 @click.option(
     "--out", default="report.html", type=click.Path(path_type=Path), metavar="FILE", help="The page to write."
@@ -39,6 +40,7 @@ def report(
     gpu: int | None,
     model: str,
     labels: tuple[str, ...] | None,
+    topic_file: Path | None,
     threads: int | None,
     out: Path,
     as_json: bool,
@@ -62,9 +64,8 @@ def report(
             ]
         else:
             sources = [file_source(file, wanted) for file in inputs.open_files(paths, **reading)]
-        findings = build_report(
-            sources, wanted, date_order, lambda: open_scorer(model, "none", gpu, threads, labels)[0]
-        )
+        settings = model, "none", gpu, threads, labels, topic_file or True
+        findings = build_report(sources, wanted, date_order, lambda: open_scorer(*settings)[0])
     write_page(findings, out)
     echo(*summary_lines(findings), f"The report is in {out}. Open it in a browser.", err=as_json)
     if as_json:
