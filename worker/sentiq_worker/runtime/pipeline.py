@@ -21,7 +21,8 @@ from sentiq_worker.queue.consumer import Claim, Consumer, Replies
 log = logging.getLogger(__name__)
 
 BATCH_SECONDS = 0.08  # a live review waits for about three batches
-MIN_WEIGHT, MAX_WEIGHT = 4 << 10, 4 << 20
+REPLY_BATCH_SECONDS, RECENT_REPLY_SECONDS = 0.04, 600  # batches are shorter while some jobs ask for replies
+MIN_WEIGHT, MIN_COMMIT_WEIGHT, MAX_WEIGHT = 4 << 10, 512 << 10, 4 << 20
 MAX_REPAIR_PAUSE = 10
 WARNING_SECONDS, WARNING_WINDOW = 600, 1000  # the window is in reviews
 
@@ -39,6 +40,8 @@ class Pipeline:
     stop_on_error: bool = False  # any failure hands the jobs back and stops the worker
     max_weight: int = 64 << 10  # how much to claim at once
     score_seconds: float = 0.0  # of the last batch
+    commit_speed: float = math.inf  # of the last batch, in weight a second
+    last_reply: float = -math.inf
     repair_pause: float = 0.0
     labels_fit: bool = False  # a dataset of this queue has accepted this model's labels
     read: int = 0  # recent reviews
@@ -83,6 +86,7 @@ class Pipeline:
             return
         if committed.changes:
             self.health.database_works(writing=True)
+            self.commit_speed = claim.weight / committed.sql_seconds
             self.labels_fit = self.labels_fit or scored.scores is not None
         self.on_commit(claim, committed)
         self._settle(claim, scored, replies)
@@ -91,6 +95,7 @@ class Pipeline:
         asking = {index: job for index, job in enumerate(claim.jobs) if job.reply}
         if not asking or self._is_repair(claim):  # a repair has had its reply, with the fallback's labels
             return []
+        self.last_reply = time.monotonic()
         return list(zip(asking.values(), committed.answers(self.store, asking.keys()), strict=True))
 
     def _is_repair(self, claim: Claim) -> bool:
@@ -123,9 +128,13 @@ class Pipeline:
         self.consumer.settle(claim, "retry" if kills_device else "repair", explain(model_failure), replies)
 
     def _resize(self, claim: Claim) -> None:
-        """Only the model's time counts: a distant database needs larger batches, not smaller ones."""
-        if not claim.alone and (claim.more or self.score_seconds > BATCH_SECONDS):
-            fitting = claim.weight * BATCH_SECONDS / self.score_seconds
+        """The database's time counts only while callers wait: a distant one needs larger batches, not smaller ones."""
+        callers_wait = time.monotonic() < self.last_reply + RECENT_REPLY_SECONDS
+        seconds = REPLY_BATCH_SECONDS if callers_wait else BATCH_SECONDS
+        if not claim.alone and (claim.more or self.score_seconds > seconds):
+            fitting = claim.weight * seconds / self.score_seconds
+            if callers_wait:
+                fitting = min(fitting, max(self.commit_speed * seconds, MIN_COMMIT_WEIGHT))
             halfway = math.sqrt(fitting * self.max_weight)
             self.max_weight = int(max(MIN_WEIGHT, min(halfway, 4 * self.max_weight, MAX_WEIGHT)))
 

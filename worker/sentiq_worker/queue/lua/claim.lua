@@ -2,7 +2,7 @@
 -- Returns {'empty' | 'more' | 'alone', their weight, id, lane, timestamp, id, lane, timestamp, ...}.
 local worker, execution, lease = ARGV[3], ARGV[4], string.format('%d', now + tonumber(ARGV[5]))
 local max_weight, max_jobs, max_bytes, may_be_alone = tonumber(ARGV[6]), tonumber(ARGV[7]), tonumber(ARGV[8]), ARGV[9] == '1'
-local ROW_WEIGHT = 150 -- a short review costs more than its bytes
+local ROW_WEIGHT = 350 -- a short review costs more than its bytes
 local clock_went_back = last_timestamp() > now_us + 1e6
 local claimed, seen = {'empty', 0}, 0
 if call('EXISTS', 'rq:suspended') == 1 then return claimed end
