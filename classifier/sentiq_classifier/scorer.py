@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field
+from functools import cached_property
 from typing import Protocol
 
 import msgspec
@@ -53,12 +54,12 @@ class Scores:
     escalated: NDArray[np.bool_] | None = None  # from a cascade: rows passed on to the expensive model
     failure: Exception | None = field(default=None, repr=False)  # from a fallback: why the main model gave no answer
 
-    @property
+    @cached_property
     def classes(self) -> NDArray[np.intp]:
         classes: NDArray[np.intp] = self.probabilities.argmax(axis=1)
         return classes
 
-    @property
+    @cached_property
     def confidence(self) -> NDArray[np.float32]:
         confidence: NDArray[np.float32] = self.probabilities.max(axis=1)
         return confidence
@@ -73,7 +74,7 @@ class Scores:
         trusted = ~self.unreadable & (self.words > 0)
         return self.confidence * (trusted if self.overruled is None else trusted & ~self.overruled)
 
-    @property
+    @cached_property
     def decided(self) -> NDArray[np.bool_]:
         return self.certainty >= self.decided_confidence
 

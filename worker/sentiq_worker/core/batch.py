@@ -18,8 +18,7 @@ from sentiq_worker.core.results import Result
 STAGES = ("main", "fallback", "cheap", "dear")
 
 
-@dataclass(frozen=True)
-class Submission:
+class Submission(msgspec.Struct, frozen=True):
     """Validated records of one dataset that were handed in together, such as a job or a block of a file."""
 
     dataset: str | None  # None if the reviews are only scored, and not stored
@@ -37,21 +36,27 @@ class Batch:
     def __init__(self, submissions: Sequence[Submission]) -> None:
         self.submissions = submissions
         self.entries: list[Entry] = []
+        self.starts = [0]  # each submission's first row, and then the number of rows
         self.enqueued_us: list[int] = []
         self.deletes: set[int] = set()  # rows
         self.datasets: dict[str, list[range]] = {}  # each dataset's rows
+        self.row_datasets: list[str | None] = []
         for submission in submissions:
             start = len(self.entries)
             self.entries += submission.reviews
-            self.entries += [Entry(entry.id, revision=entry.revision) for entry in submission.deletes]
-            self.enqueued_us += [submission.enqueued_us] * len(submission)
-            self.deletes.update(range(start + len(submission.reviews), len(self.entries)))
-            if submission.dataset is not None and len(submission):
-                self.datasets.setdefault(submission.dataset, []).append(range(start, len(self.entries)))
+            if submission.deletes:
+                self.entries += [Entry(entry.id, revision=entry.revision) for entry in submission.deletes]
+                self.deletes.update(range(start + len(submission.reviews), len(self.entries)))
+            count = len(self.entries) - start
+            self.starts.append(start + count)
+            self.enqueued_us += [submission.enqueued_us] * count
+            self.row_datasets += [submission.dataset] * count
+            if count and submission.dataset is not None:
+                self.datasets.setdefault(submission.dataset, []).append(range(start, start + count))
         self.row_texts = texts = [entry.text for entry in self.entries]  # empty for rejects and deletes
         self.texts = list(filter(None, texts))  # what the model reads
-        all_texts = len(self.texts) == len(texts)
-        self.text_rows = np.arange(len(texts)) if all_texts else np.flatnonzero(list(map(len, texts)))
+        self.all_texts = len(self.texts) == len(texts)
+        self.text_rows = np.arange(len(texts)) if self.all_texts else np.flatnonzero(list(map(len, texts)))
 
     def rows_of(self, dataset: str) -> list[int]:
         return list(chain.from_iterable(self.datasets[dataset]))
@@ -91,20 +96,19 @@ class ScoredBatch:
     def results(self, rows: range) -> list[Result]:
         """What the model, or the validation, made of each of these rows."""
         batch, scores, part = self.batch, self.scores, slice(rows.start, rows.stop)
-        datasets = [each.dataset for each in batch.submissions for _ in range(len(each))][part]
-        entries, scored = batch.entries[part], []
+        entries, datasets, scored = batch.entries[part], batch.row_datasets[part], []
         if scores:
-            texts = slice(*batch.text_rows.searchsorted([rows.start, rows.stop]))
-            probabilities, names = _rounded(scores.probabilities[texts]), self.labels
+            texts = part if batch.all_texts else slice(*batch.text_rows.searchsorted([rows.start, rows.stop]))
+            probabilities, names = _rounded(scores.probabilities[texts]).tolist(), self.labels
             scored = list(
                 map(
                     Result,
                     compress(datasets, batch.row_texts[part]),
                     [entry.id or None for entry in entries if entry.text],
                     map(names.__getitem__, scores.classes[texts].tolist()),
-                    probabilities.max(axis=1).tolist(),
+                    map(max, probabilities),
                     scores.decided[texts].tolist(),
-                    map(dict, map(zip, repeat(names), probabilities.tolist())),
+                    map(dict, map(zip, repeat(names), probabilities)),
                     repeat(scores.model),
                 )
             )

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from itertools import accumulate
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,7 +36,7 @@ class Committed:
 
     def answers(self, store: LabelStore, submissions: Collection[int]) -> list[list[Result]]:
         """The results of the submissions with these indexes. A stored review's label is always the table's."""
-        starts = [0, *accumulate(map(len, self.scored.batch.submissions))]
+        starts = self.scored.batch.starts
         rows = range(starts[min(submissions)], starts[max(submissions) + 1])
         results, replaced = self.results(rows), dict[str, list[Result]]()
         for row, dataset, reason in self._unlabelled(rows):

@@ -5,6 +5,7 @@ import hmac
 import re
 import socket
 from collections.abc import Mapping
+from functools import lru_cache
 from ipaddress import ip_address
 
 from sentiq_worker.errors import QueueError
@@ -37,7 +38,7 @@ class Guard:
     def __init__(self, host: str, token: str | None) -> None:
         self.token = token.encode() if token else None
         names = rf"localhost|127(\.\d{{1,3}}){{3}}|\[::1\]|{re.escape(host)}"
-        self.local_host = re.compile(rf"({names})(:\d+)?", re.ASCII | re.IGNORECASE)
+        self.is_local = lru_cache(16)(re.compile(rf"({names})(:\d+)?", re.ASCII | re.IGNORECASE).fullmatch)
 
     def check(self, headers: Mapping[str, str], needs_token: bool) -> None:
         if self.token is None:
@@ -51,7 +52,7 @@ class Guard:
 
     def _refuse_web_pages(self, headers: Mapping[str, str]) -> None:
         # A page whose own name was made to resolve to 127.0.0.1 (DNS rebinding) still sends that name.
-        if not self.local_host.fullmatch(headers.get("Host", "localhost")):
+        if not self.is_local(headers.get("Host", "localhost")):
             message = "Call this service as localhost or 127.0.0.1. To use another name, start it with a token."
             raise HttpError(403, message, "Host")
         # Browsers add these, and a page cannot remove them. "none" means that the user typed the address.

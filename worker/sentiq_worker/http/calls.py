@@ -3,30 +3,31 @@
 import asyncio
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterable
+from operator import attrgetter
 from typing import Protocol
-
-import msgspec
 
 from sentiq_worker.core.entries import Entry
 from sentiq_worker.core.results import Result
 from sentiq_worker.http.errors import HttpError
 
 ENTRY_WEIGHT = 100  # what a review costs beside its text, in characters
+TURNS_PER_REQUEST = 3  # of the event loop, from a readable socket to a call
+MAX_ROUNDS = 3
+
+_text_of = attrgetter("text")
 
 
-class Call(msgspec.Struct, eq=False):
+class Call:
     """A validated request."""
 
-    dataset: str | None  # None if nothing is stored
-    reviews: list[Entry]
-    deletes: list[Entry] = []
-    wait: bool = True  # if false, the caller needs no results, but only to know that the reviews are safe
-    weight: int = 0
-    answer: asyncio.Future[list[Result]] = msgspec.field(default_factory=asyncio.Future)
+    __slots__ = ("answer", "dataset", "deletes", "reviews", "wait", "weight")
+    answer: asyncio.Future[list[Result]]  # set when the call is submitted
 
-    def __post_init__(self) -> None:
-        characters = sum([len(entry.text) for entry in self.reviews])
-        self.weight = characters + ENTRY_WEIGHT * (len(self.reviews) + len(self.deletes))
+    def __init__(self, dataset: str | None, reviews: list[Entry], deletes: list[Entry], wait: bool = True) -> None:
+        self.dataset = dataset  # None if nothing is stored
+        self.reviews, self.deletes = reviews, deletes
+        self.wait = wait  # if false, the caller needs no results, but only to know that the reviews are safe
+        self.weight = sum(map(len, map(_text_of, reviews))) + ENTRY_WEIGHT * (len(reviews) + len(deletes))
 
     def succeed(self, results: list[Result]) -> None:
         if not self.answer.done():
@@ -68,12 +69,20 @@ class Batcher:
     async def run(self) -> None:
         while True:
             await self._has_calls.wait()
+            await self._let_arrived_calls_in()
             if batch := self._take():
                 await self.process(batch)
-            if self._waiting:
-                await asyncio.sleep(0)  # `process` may not have let the loop send any answers
-            else:
+            if not self._waiting:
                 self._has_calls.clear()
+
+    async def _let_arrived_calls_in(self) -> None:
+        """Lets the loop read the requests that are already in its sockets. With none, this takes microseconds."""
+        for _ in range(MAX_ROUNDS):
+            known = len(self._waiting)
+            for _ in range(TURNS_PER_REQUEST):
+                await asyncio.sleep(0)
+            if len(self._waiting) == known:
+                return
 
     def _take(self) -> list[Call]:
         batch, space, waiting = list[Call](), self.max_weight, self._waiting

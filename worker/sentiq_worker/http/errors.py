@@ -7,8 +7,3 @@ class HttpError(Exception):
     def __init__(self, status: int, message: str, field: str | None = None) -> None:
         super().__init__(message)
         self.status, self.field = status, field  # the field is the body's, the query's, or a header's name
-
-    def headers(self) -> dict[str, str]:
-        if self.status in (429, 503):
-            return {"Retry-After": "1"}
-        return {"WWW-Authenticate": "Bearer"} if self.status == 401 else {}

@@ -1,12 +1,14 @@
 """The OpenAPI description of the routes."""
 
+from functools import cache
 from importlib.metadata import version
 from typing import Any
 
 from sentiq_db.records import MAX_TEXT
 from sentiq_worker.core.entries import MAX_DATASET, MAX_ID, MAX_REVISION
 from sentiq_worker.core.json_shape import MAX_DEPTH
-from sentiq_worker.http.parsing import MAX_BODY_BYTES, MAX_MARKS, MAX_REVIEWS
+from sentiq_worker.http.bodies import MAX_BODY_BYTES
+from sentiq_worker.http.parsing import MAX_MARKS, MAX_REVIEWS
 
 Schema = dict[str, Any]
 
@@ -24,6 +26,7 @@ ERRORS = {
 }
 
 
+@cache
 def document(needs_token: bool) -> Schema:
     token: Schema = {"security": [{"token": []}]} if needs_token else {}
     errors = {str(status): _error(status, meaning) for status, meaning in ERRORS.items()}

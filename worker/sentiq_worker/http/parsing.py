@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+import msgspec
 from multidict import MultiMapping
 
 from sentiq_db.records import Reject
@@ -14,16 +15,17 @@ from sentiq_worker.errors import QueueError
 from sentiq_worker.http.calls import Call
 from sentiq_worker.http.errors import HttpError
 
-MAX_BODY_BYTES = 8 << 20
 MAX_REVIEWS = 1000
 MAX_MARKS = 100_000  # brackets and commas; with more, a small body could take gigabytes to parse
 
 NOT_A_REVIEW = Reject("", "bad_record", "A review is an object with an id and a text.")
 
+_decode = msgspec.json.Decoder().decode
+
 
 def parse_texts(body: bytes) -> Call:
     texts = _list(_fields(body, ("texts",)), "texts")
-    return Call(None, [validate(Entry("", text), 0, False) for text in texts])
+    return Call(None, [validate(Entry("", text), 0, False) for text in texts], [])
 
 
 def parse_reviews(body: bytes) -> Call:
@@ -32,7 +34,7 @@ def parse_reviews(body: bytes) -> Call:
     if not isinstance(wait, bool):
         raise HttpError(400, '"wait" must be true or false.', "wait")
     records = (each if isinstance(each, dict) else NOT_A_REVIEW for each in reviews)
-    return Call(dataset, list(to_entries(records)), wait=wait)
+    return Call(dataset, list(to_entries(records)), [], wait)
 
 
 def parse_deletes(query: MultiMapping[str]) -> Call:
@@ -54,16 +56,23 @@ def parse_deletes(query: MultiMapping[str]) -> Call:
 def _fields(body: bytes, names: tuple[str, ...]) -> dict[str, Any]:
     _check_shape(body)
     try:
-        # Unlike faster parsers, this one takes half a surrogate pair, which JavaScript leaves when it cuts a text.
-        fields = json.loads(body.decode().removeprefix("\ufeff"))
-    except json.JSONDecodeError as error:
-        raise HttpError(400, f"The body is not valid JSON: {error}.", "body") from None
-    except ValueError:
-        raise HttpError(400, "The body must be JSON in UTF-8, with no number over 4,000 digits.", "body") from None
+        fields = _decode(body)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        fields = _decode_leniently(body)
     if not isinstance(fields, dict):
         raise HttpError(400, f"The body must be a JSON object. Its fields are: {', '.join(names)}.", "body")
     _check_names(fields, names)
     return fields
+
+
+def _decode_leniently(body: bytes) -> Any:
+    """For a byte order mark, and for half a surrogate pair, which JavaScript leaves when it cuts a text."""
+    try:
+        return json.loads(body.decode("utf-8-sig"))
+    except json.JSONDecodeError as error:
+        raise HttpError(400, f"The body is not valid JSON: {error.msg} at character {error.pos}.", "body") from None
+    except ValueError:
+        raise HttpError(400, "The body must be JSON in UTF-8, with no number over 4,000 digits.", "body") from None
 
 
 def _check_shape(body: bytes) -> None:

@@ -14,7 +14,7 @@ from prometheus_client import CollectorRegistry, ProcessCollector
 
 from sentiq_db.interrupts import exit_now
 from sentiq_worker.health import Health
-from sentiq_worker.http.access import BACKLOG, Guard, listen
+from sentiq_worker.http.access import BACKLOG, listen
 from sentiq_worker.http.api import Api
 from sentiq_worker.http.calls import Backend, fail
 from sentiq_worker.http.settings import Settings
@@ -39,7 +39,7 @@ def serve(settings: Settings, ignored: list[str]) -> None:
 async def _serve(settings: Settings, listener: socket.socket, stack: ExitStack) -> None:
     health, registry = Health(), CollectorRegistry()
     backend = _choose_backend(settings, health, registry, stack)
-    api = Api(backend, Guard(settings.host, settings.token), health, registry, settings.queue, settings.timeout)
+    api = Api(settings, backend, health, registry)
     if settings.metrics_port is None:
         ProcessCollector(registry=registry)
     else:
@@ -47,9 +47,8 @@ async def _serve(settings: Settings, listener: socket.socket, stack: ExitStack) 
         stack.enter_context(endpoints(registry, health.fatal_reasons, api.unready_reasons, *address))
     # aiohttp would log a malformed request's own bytes, which may be a token or a review.
     logging.getLogger("aiohttp.server").disabled = True
-    runner = web.AppRunner(
-        api.application(), access_log=None, auto_decompress=False, keepalive_timeout=KEEP_ALIVE_SECONDS
-    )
+    server = web.Server(api.handle, access_log=None, auto_decompress=False, keepalive_timeout=KEEP_ALIVE_SECONDS)
+    runner = web.ServerRunner(server)
     await runner.setup()
     site, stop = web.SockSite(runner, listener, backlog=BACKLOG), _stop_on_signals(health, api)
     await site.start()

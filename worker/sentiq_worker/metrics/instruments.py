@@ -31,15 +31,14 @@ class Histogram:
         self.name, self.meaning, self.series, self.bounds = f"sentiq_{name}", meaning, series, list(bounds)
         self.counts = {labels: np.zeros(len(bounds) + 1) for labels in product(*series.values())}
         self.sums = dict.fromkeys(self.counts, 0.0)
+        self._float32_bounds = np.array(bounds, np.float32)
 
     def observe(self, value: float, *labels: str, times: int = 1) -> None:
         self.counts[labels][bisect_left(self.bounds, value)] += times
         self.sums[labels] += value * times
 
     def observe_all(self, values: NDArray[np.float32]) -> None:
-        self.counts[()] += np.bincount(
-            np.searchsorted(np.array(self.bounds, np.float32), values), minlength=len(self.bounds) + 1
-        )
+        self.counts[()] += np.bincount(self._float32_bounds.searchsorted(values), minlength=len(self.bounds) + 1)
         self.sums[()] += float(values.sum(dtype=np.float64))
 
     def family(self, queue: str) -> Metric:

@@ -19,10 +19,11 @@ class Watchdog:
 
     def __init__(self, scorer: Scorer, health: Health, seconds: float) -> None:
         # A cascade may pass a whole batch on to its expensive model.
-        slowest, timings = scorer, []
+        slowest, timings = scorer, list[float]()
         for inner in ("main", "scorer", "expensive"):  # of a Fallback, a Narrowed and a Cascade
             slowest = getattr(slowest, inner, slowest)
-        for _ in range(2):  # the first may fill caches
+        # The first run may fill caches. A quick model gets more runs, since one pause would distort its speed.
+        while len(timings) < 2 or (len(timings) < 20 and sum(timings[1:]) < 0.01):
             start = time.perf_counter()
             slowest.score(SAMPLE)
             timings.append(time.perf_counter() - start)
