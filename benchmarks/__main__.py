@@ -11,11 +11,13 @@ import click
 from benchmarks.harness import Line, Options
 
 DEFAULT = ("scoring", "reference", "training", "queue", "files", "sync")
-AREAS = (*DEFAULT, "queue_costs", "queue_service", "sync_idle", "languages", "encoders", "gpu")
+AREAS = (*DEFAULT, "queue_costs", "queue_service", "sync_idle", "http", "http_latency", "languages", "encoders", "gpu")
 MODULES = {  # of the areas that are in a folder
     "queue": "queue.throughput",
     "queue_costs": "queue.costs",
     "queue_service": "queue.service",
+    "http": "http.throughput",
+    "http_latency": "http.latency",
     "files": "files.reading",
 }
 

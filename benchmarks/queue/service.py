@@ -7,6 +7,7 @@ import time
 import urllib.request
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
 
 from benchmarks.harness import Line, Options, Side
@@ -26,22 +27,29 @@ def lines(options: Options) -> Iterator[Line]:
 def latency(options: Options) -> Iterator[Line]:
     """A side's rate is one over its wait, so a ratio of 1 or more keeps the promise."""
     texts = list(stream(options.data, "long", 25_000))
-    with Stack(options, options.stores[-1], "transformer") as stack, ThreadPoolExecutor(5) as pool:
+    with Stack(options, options.stores[-1], "transformer") as stack, ThreadPoolExecutor(4) as pool:
         waits = _live_waits(stack, texts[:200])
-        yield _latency_line(f"live review, idle worker, {stack.store}", waits, 0.05, stack)
+        yield latency_line(f"live review, idle worker, {stack.store}", waits, 0.05, stack)
 
-        measured = []
-        backfill = records(itertools.takewhile(lambda _: not measured, itertools.cycle(texts)))
-        with Client(stack.redis.url, max_bytes=64 << 20) as client:
-            filling = pool.submit(client.enqueue, backfill, dataset="backfill", bulk=True)
-            wait_for(lambda: read_stats(client.connection).bytes > 32 << 20)
-            samples = [texts[start : start + 50] for start in range(0, 200, 50)]
-            try:
-                waits = list(itertools.chain(*pool.map(lambda sample: _live_waits(stack, sample), samples)))
-            finally:
-                measured.append(True)
-            filling.result()
-        yield _latency_line(f"live review, during a backfill, {stack.store}", waits, 1, stack)
+        samples = [texts[start : start + 50] for start in range(0, 200, 50)]
+        with backfill(stack, texts):
+            waits = list(itertools.chain(*pool.map(lambda sample: _live_waits(stack, sample), samples)))
+        yield latency_line(f"live review, during a backfill, {stack.store}", waits, 1, stack)
+
+
+@contextmanager
+def backfill(stack: Stack, texts: list[str]) -> Iterator[None]:
+    """Keeps the bulk lane full during the block."""
+    ended = []
+    reviews = records(itertools.takewhile(lambda _: not ended, itertools.cycle(texts)))
+    with Client(stack.redis.url, max_bytes=32 << 20) as client, ThreadPoolExecutor(1) as producer:
+        filling = producer.submit(client.enqueue, reviews, dataset=f"backfill-{time.time_ns()}", bulk=True)
+        try:
+            wait_for(lambda: read_stats(client.connection).bytes > 16 << 20)
+            yield
+        finally:
+            ended.append(True)
+        client.wait(filling.result())
 
 
 def growth(options: Options) -> Iterator[Line]:
@@ -89,7 +97,7 @@ def _live_waits(stack: Stack, texts: list[str]) -> list[float]:
     return waits
 
 
-def _latency_line(name: str, waits: list[float], promise: float, stack: Stack) -> Line:
+def latency_line(name: str, waits: list[float], promise: float, stack: Stack) -> Line:
     p99 = statistics.quantiles(waits, n=100, method="inclusive")[-1]
     note = f"median {statistics.median(waits) * 1000:.0f} ms, p99 {p99 * 1000:.0f} ms, of {len(waits)}"
     return Line(
