@@ -20,11 +20,12 @@ def long_reviews(count):
 
 
 @pytest.mark.parametrize(
-    ("code", "also"), [("from sentiq_worker import Client", set()), ("import sentiq_worker.cli", {"redis"})]
+    ("code", "also"), [("from sentiq_worker import Client, Result", set()), ("import sentiq_worker.cli", {"redis"})]
 )
 def test_a_producer_and_the_help_import_nothing_heavy(code, also):
     loaded = subprocess.check_output([sys.executable, "-c", f"{code}; import sys; print(*sys.modules)"], text=True)
     assert set(loaded.split()) & {"torch", "spacy", "numba", "sqlalchemy", "duckdb", "pyarrow", "rq", *also} == set()
+    assert set(loaded.split()) & {"aiohttp", "uvloop", "numpy"} == set()
 
 
 def test_the_documented_test_of_a_producer_passes(tmp_path):

@@ -9,6 +9,8 @@ import pytest
 import sqlalchemy as sa
 
 from sentiq_db.store import LabelStore
+from sentiq_worker import QueueError
+from sentiq_worker.queue.status import retry
 from tests.queue.rig import ROOT, Rig
 from tests.servers import wait_for
 
@@ -62,3 +64,16 @@ def test_old_and_new_workers_share_a_queue_in_an_upgrade_and_in_a_rollback(old, 
         assert rig.labels() == dict.fromkeys([*sent, "old producer"], "positive")
         assert set(rig.labels("model").values()) == {"keywords-old", "keywords-1"}
         assert (rig.status().retries, rig.status().failed) == (0, [])
+
+
+def test_an_old_worker_fails_a_job_that_asks_for_a_reply_and_a_new_one_can_still_run_it(
+    old, redis_server, sqlite_url, tmp_path
+):
+    with redis_server.connect() as redis, Rig(redis, sqlite_url, tmp_path, redis_server.url) as rig:
+        worker = rig.start(LEASE="10", **old)
+        for options in ({}, {"dataset": "shop"}):
+            with pytest.raises(QueueError, match="Upgrade the workers"):
+                rig.client.score([{"id": 7, "text": "good"}], **options)
+        assert (worker.stop(), rig.labels()) == (0, {})
+        assert retry(rig.client.connection) == 1
+        assert rig.drain() == {"labelled": 1}
