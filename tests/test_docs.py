@@ -60,10 +60,12 @@ def test_commands_that_need_no_server_run(name, tmp_path, monkeypatch):
         assert result.exit_code == 0, result.output
 
 
-def test_the_python_example_runs():
-    (example,) = blocks(ROOT / "docs/models.md", "python")
-    assert "assert" in example
-    exec(example, {})
+def test_the_python_examples_run():
+    examples = blocks(ROOT / "docs/models.md", "python")
+    assert examples
+    for example in examples:
+        assert "assert" in example
+        exec(example, {})
 
 
 def test_the_files_that_the_architecture_names_exist():

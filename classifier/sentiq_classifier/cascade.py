@@ -8,6 +8,7 @@ import torch
 from numpy.typing import NDArray
 
 from sentiq_classifier.config import CascadeConfig, ModelConfig
+from sentiq_classifier.inputs import as_texts
 from sentiq_classifier.labels import narrow
 from sentiq_classifier.scorer import Scorer, Scores
 
@@ -27,6 +28,7 @@ class Cascade:
         )
 
     def score(self, texts: Sequence[str]) -> Scores:
+        texts = as_texts(texts)
         first = self.cheap.score(texts)
         escalated = first.certainty < self.policy.threshold
         rows = np.flatnonzero(escalated)

@@ -15,6 +15,7 @@ from sentiq_classifier.backends.threads import map_in_threads
 from sentiq_classifier.compiled.jit import kernel
 from sentiq_classifier.config import ModelConfig
 from sentiq_classifier.errors import ModelError
+from sentiq_classifier.inputs import as_texts
 from sentiq_classifier.models.network import Encoded, Network
 from sentiq_classifier.scorer import Scores, Topics, is_unreadable
 
@@ -60,11 +61,10 @@ class Runner:
         self._memory_limit, self._memory_limit_ends = 0, 0.0
 
     def score(self, texts: Sequence[str]) -> Scores:
-        if isinstance(texts, str):
-            raise TypeError("score() takes a list of texts. For one text, call score([text]).")
+        texts = as_texts(texts)
         started, in_parallel = time.perf_counter(), self.backend.characters_per_thread is not None
         threads = torch.get_num_threads() if in_parallel or self.on_gpu else 1
-        slices = self._cut(list(texts), threads)
+        slices = self._cut(texts, threads)
         if in_parallel:
             results = map_in_threads(lambda each: list(self._run(self._encode(each))), slices, threads)
         else:  # a GPU runs one slice while the threads tokenise the next ones
