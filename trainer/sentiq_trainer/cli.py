@@ -12,7 +12,7 @@ from sentiq_classifier import ModelError
 from sentiq_db.errors import DataError
 from sentiq_db.full_disk import discard_unwritable_output, explain_full_disk
 from sentiq_db.interrupts import exit_on_interrupt
-from sentiq_trainer.commands import cascade, compare, evaluate, predict, train
+from sentiq_trainer.commands import cascade, compare, evaluate, predict, review, train
 
 
 class Commands(click.Group):
@@ -45,5 +45,5 @@ def main() -> None:
     atexit.register(gc.freeze)
 
 
-for command in (train.train, evaluate.evaluate, predict.predict, compare.compare, cascade.cascade):
+for command in (train.train, evaluate.evaluate, predict.predict, compare.compare, review.review, cascade.cascade):
     main.add_command(command)

@@ -75,8 +75,12 @@ def _is_model(folder: Path) -> bool:
     return (folder / CONFIG).is_file() and locate(folder) is not None
 
 
+def enclosing_model(path: Path) -> Path | None:
+    return next(filter(_is_model, path.parents), None)
+
+
 def _require_free(out: Path, overwrite: bool) -> None:
-    if outer := next(filter(_is_model, out.parents), None):  # a model's version is a hash of its whole folder
+    if outer := enclosing_model(out):  # a model's version is a hash of its whole folder
         raise ModelError(f"{out} is inside the model {outer}, and would change it. Choose another --out.")
     if not out.exists() or (out.is_dir() and not any(out.iterdir())):
         return

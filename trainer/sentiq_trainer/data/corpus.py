@@ -88,8 +88,7 @@ def read_corpus(
     replaced = _replace_earlier(labelled, class_names, texts, sources)
     labels = sort_labels(set(class_names) - {""})
     sheets = tuple(source for source, file in enumerate(inputs) if file.offered is not None)
-    may_be_empty = without_labels and len(sheets) == len(labelled)
-    if not (labels or may_be_empty) or not len(texts):
+    if (with_labels and not labels) or not len(texts):
         raise DataError("No row has both a text and a class. Check the columns and the mapping named above.")
     indices, classes = {label: index for index, label in enumerate(labels)}, np.full(len(texts), UNLABELLED)
     classes[: len(class_names)] = [indices.get(name, UNLABELLED) for name in class_names]

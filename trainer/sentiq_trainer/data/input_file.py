@@ -83,21 +83,19 @@ def read_input(
     return read
 
 
-def has_labels(paths: Sequence[Path], read_options: ReadOptions) -> bool:
-    """Whether all of the inputs have a column of labels or ratings."""
-    if read_options.label_options:
+def has_labels(path: Path | None, read_options: ReadOptions) -> bool:
+    """Whether the input has a column of labels or ratings, or the options say that it does."""
+    if read_options.label_options or (path and open_sheet(path)):
         return True
-    for path in input_places(paths, read_options):
-        if path and (path == Path("-") or path.is_fifo()):  # a pipe can be read only once
-            log.info("Going on without labels. If the pipe has them, name their column with --label-column.")
-            return False
-        try:
-            if not (path and open_sheet(path)):
-                _check(path, read_options, labelled=True)
-        except DataError as error:
-            _check(path, read_options, labelled=False)  # raises if there is another problem than the labels
-            log.info(f"Going on without labels. {error}")
-            return False
+    if path and (path == Path("-") or path.is_fifo()):  # a pipe can be read only once
+        log.info("Going on without labels. If the pipe has them, name their column with --label-column.")
+        return False
+    try:
+        _check(path, read_options, labelled=True)
+    except DataError as error:
+        _check(path, read_options, labelled=False)  # raises if there is another problem than the labels
+        log.info(f"Going on without labels. {error}")
+        return False
     return True
 
 

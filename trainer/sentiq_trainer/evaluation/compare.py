@@ -9,7 +9,7 @@ import numpy as np
 from sentiq_classifier.device import select_device
 from sentiq_classifier.labels import narrow
 from sentiq_trainer.data.corpus import UNLABELLED, read_corpus
-from sentiq_trainer.data.input_file import has_labels
+from sentiq_trainer.data.input_file import has_labels, input_places
 from sentiq_trainer.data.split import sample_rows
 from sentiq_trainer.data.trained_on import leave_out_trained_on
 from sentiq_trainer.evaluation.matching import load_pair, match_data
@@ -61,7 +61,7 @@ def compare(
     labels: Sequence[str] | None = None,
 ) -> Comparison:
     a, b = load_pair(models, select_device(gpu), labels)
-    if has_labels(data, read_options):
+    if all(has_labels(place, read_options) for place in input_places(data, read_options)):
         corpus = read_corpus(data, read_options, model_labels=a.labels)
         a = a if labels else match_data(a, corpus.labels)
         b = narrow(b, a.labels)

@@ -1,10 +1,10 @@
 """Writes CSV, TSV and XLSX so that a spreadsheet shows every text as text, and runs none as a formula."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -21,6 +21,14 @@ MAX_CELL_CHARS = 32_767
 _STARTS_FORMULA = r"^\s*[=+\-@]"
 # A formula needs a bracket, a space or one of `|!:'"` to call anything. These are numbers, and ids such as -P5E9.
 _HARMLESS = r"^[-+](?:[\w.-]*|\d+(?:\.\d+)?[eE]\+\d+|[\w+/-]{11,}={0,2})$"
+
+
+class Form(NamedTuple):
+    """The layout of a sheet that a person will fill in."""
+
+    widths: Mapping[str, int]  # of some columns, in characters; their text wraps
+    answer_column: str
+    choices: Sequence[str]  # offered in a list; other answers can be typed
 
 
 @contextmanager
@@ -48,7 +56,9 @@ def _escape_formulas(cells: Any) -> Any:
 
 
 @contextmanager
-def write_workbook(stream: IO[bytes], schema: pa.Schema, scratch: Path) -> Iterator[Callable[[Block], None]]:
+def write_workbook(
+    stream: IO[bytes], schema: pa.Schema, scratch: Path, form: Form | None
+) -> Iterator[Callable[[Block], None]]:
     """Rows wait in files in `scratch`, so memory stays flat. A full sheet goes on in a new one."""
     import xlsxwriter  # slow to import, and most runs write no workbook
 
@@ -56,6 +66,8 @@ def write_workbook(stream: IO[bytes], schema: pa.Schema, scratch: Path) -> Itera
         raise DataError(f"A workbook holds at most {MAX_SHEET_COLUMNS:,} columns. End --out in .csv or .parquet.")
     book = xlsxwriter.Workbook(stream, {"constant_memory": True, "tmpdir": str(scratch), "use_zip64": True})
     sheets = _Sheets(book, schema.names)
+    if form:
+        _lay_out(book, schema.names, form)
     kept = pa.schema((column.name, column.type if _is_native(column.type) else pa.string()) for column in schema)
 
     def write(block: Block) -> None:
@@ -71,6 +83,17 @@ def write_workbook(stream: IO[bytes], schema: pa.Schema, scratch: Path) -> Itera
         for sheet in book.worksheets():
             with suppress(OSError):
                 sheet.row_data_fh.close()
+
+
+def _lay_out(book: Any, columns: list[str], form: Form) -> None:
+    sheet, style = book.worksheets()[0], {"text_wrap": True, "valign": "top"}
+    for at, name in enumerate(columns):
+        shade = {"bg_color": "#fff8dc"} if name == form.answer_column else {}
+        sheet.set_column(at, at, form.widths.get(name), book.add_format(style | shade if name in form.widths else None))
+    listed, at = ",".join(form.choices), columns.index(form.answer_column)
+    if len(listed) <= 255 and listed.count(",") < len(form.choices) and '"' not in listed:  # Excel's limits on a list
+        choices = {"validate": "list", "source": list(form.choices), "show_error": False}
+        sheet.data_validation(1, at, MAX_SHEET_ROWS - 1, at, choices)
 
 
 def _is_native(kind: pa.DataType) -> bool:

@@ -1,5 +1,6 @@
 """Writes rows as CSV, TSV, JSON Lines, Parquet or XLSX."""
 
+import codecs
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -16,7 +17,7 @@ import pyarrow.parquet
 from sentiq_db.errors import DataError
 from sentiq_db.files.output.convert import ENCODER, cast, conform, to_json
 from sentiq_db.files.output.draft import draft_of
-from sentiq_db.files.output.spreadsheets import write_separated, write_workbook
+from sentiq_db.files.output.spreadsheets import Form, write_separated, write_workbook
 from sentiq_db.files.table import Block
 
 STDOUT = Path("-")
@@ -41,7 +42,7 @@ def check_output(path: Path, inputs: Iterable[Path], suffixes: tuple[str, ...] =
 
 
 @contextmanager
-def open_output(path: Path, schema: pa.Schema, exact_csv: bool = False) -> Iterator[Write]:
+def open_output(path: Path, schema: pa.Schema, exact_csv: bool = False, form: Form | None = None) -> Iterator[Write]:
     """`-` is standard output, as CSV. With `exact_csv`, cells that look like formulas are left as they are."""
     try:
         if path == STDOUT:
@@ -52,7 +53,7 @@ def open_output(path: Path, schema: pa.Schema, exact_csv: bool = False) -> Itera
         with (
             draft_of(path) as draft,
             draft.open("wb") as stream,
-            _writer(path.suffix.lower(), stream, schema, exact_csv, draft.parent) as write,
+            _writer(path.suffix.lower(), stream, schema, exact_csv, draft.parent, form) as write,
         ):
             yield write
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
@@ -63,13 +64,15 @@ def open_output(path: Path, schema: pa.Schema, exact_csv: bool = False) -> Itera
 
 
 def _writer(
-    suffix: str, stream: IO[bytes], schema: pa.Schema, exact_csv: bool, scratch: Path
+    suffix: str, stream: IO[bytes], schema: pa.Schema, exact_csv: bool, scratch: Path, form: Form | None
 ) -> AbstractContextManager[Write]:
     match suffix:
         case ".csv" | ".tsv":
+            if form:
+                stream.write(codecs.BOM_UTF8)  # without it, Excel reads the file in the system's own encoding
             return write_separated(stream, schema, "," if suffix == ".csv" else "\t", exact_csv)
         case ".xlsx":
-            return write_workbook(stream, schema, scratch)
+            return write_workbook(stream, schema, scratch, form)
         case ".parquet":
             return _parquet(stream, schema)
         case _:
