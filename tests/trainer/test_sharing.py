@@ -14,13 +14,12 @@ from sentiq_classifier.text.ngrams import ngram_keys
 from tests import toy
 from tests.trainer.test_inputs import create_reviews
 
-# Twenty customers each repeat something private, and one review was exported many times.
+# Twenty customers each repeat something private, and five of their reviews were exported many times.
 PRIVATE = [
-    f"{text} mail zqx{at}@example.org " + f"quibbleworth{at} " * 6
-    for at, (text, _) in enumerate(FEW := toy.reviews(20, 1))
+    (f"{text} mail zqxwombat{at}@example.org " + f"quibbleworth{at} " * 6, label)
+    for at, (text, label) in enumerate(toy.reviews(20, seed=1))
 ]
-ROWS = [*toy.reviews(150), *zip(PRIVATE, (label for _, label in FEW), strict=True)]
-ROWS += [(text, label) for text, label in ROWS[150:155] for _ in range(6)]
+ROWS = toy.reviews(150) + PRIVATE + PRIVATE[:5] * 6
 
 
 def contents(folder):
@@ -33,7 +32,7 @@ def contents(folder):
 def assert_holds_no_text(folder, *secrets):
     content = contents(folder)
     texts = [text.encode() for text, _ in ROWS if len(text) > 30]
-    assert [each for each in (*secrets, b"zqx", b"quibbleworth", *texts) if each in content] == []
+    assert [each for each in (*secrets, b"zqxwombat", b"quibbleworth", *texts) if each in content] == []
 
 
 @pytest.mark.parametrize("options", [["--arch", "mlp", "--pdf"], ["--from-scratch", "--epochs", "1"]])
@@ -44,7 +43,7 @@ def test_no_review_can_be_read_or_rebuilt_from_a_model(trainer, tmp_path, option
     assert_holds_no_text(folder, b"acme-private", str(tmp_path).lower().encode())
     # With the hashes of its runs of words, a review could be guessed one word after another.
     tokens = read_network(folder, read_config(folder)).tokenizer.tokenize(
-        [f"mail zqx{at}@example.org quibbleworth{at}" for at in range(20)]
+        [f"mail zqxwombat{at}@example.org quibbleworth{at}" for at in range(20)]
     )
     runs, counts = np.unique(ngram_keys(tokens)[:, 1:], return_counts=True)
     own, shipped = runs[counts == 1], read_weights(locate("transformer"))[1]
@@ -54,9 +53,11 @@ def test_no_review_can_be_read_or_rebuilt_from_a_model(trainer, tmp_path, option
 
 def test_a_model_does_not_name_its_database_or_the_folder_of_its_base(trainer, tmp_path, postgres_url, tiny_base):
     create_reviews(postgres_url, [(text, 5 if label == "positive" else 1) for text, label in ROWS])
-    url = sa.make_url(postgres_url).set(password="hunter2")
+    url = sa.make_url(postgres_url)
     base = shutil.copytree(tiny_base, tmp_path / "acme-private/base")
-    source = "--source", url.render_as_string(hide_password=False), "--table", "reviews"
+    source = "--source", postgres_url, "--table", "reviews"
     result = trainer("train", *source, "--arch", "encoder", "--base", base, "--epochs", 1, "--out", "model")
-    assert "hunter2" not in result.output
-    assert_holds_no_text(tmp_path / "model", b"hunter2", b"acme-private", b"postgres", url.database.lower().encode())
+    assert url.password not in result.output
+    assert_holds_no_text(
+        tmp_path / "model", url.password.lower().encode(), b"acme-private", b"postgres", url.database.lower().encode()
+    )

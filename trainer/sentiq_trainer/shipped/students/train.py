@@ -29,7 +29,7 @@ from sentiq_trainer.training.loop import TrainingLoop
 from sentiq_trainer.training.processes import ProcessGroup
 from sentiq_trainer.training.recipe import Recipe, warm_up_then_decay
 from sentiq_trainer.training.recipes.mlp import scale_gradient
-from sentiq_trainer.training.recipes.ngram_counts import NgramCounts, choose_ngrams, count_ngrams
+from sentiq_trainer.training.recipes.ngram_counts import NgramCounts, count_ngrams, frequent_ngrams
 from sentiq_trainer.training.recipes.transformer import assign_folds, set_evidence
 
 MLP = MlpConfig(ngrams=720_000, hidden=4)  # with three classes, a row is eight numbers
@@ -79,7 +79,7 @@ def init_students(dataset: Dataset, knowledge: Knowledge, examples: Examples) ->
     # Every subword has a row, which is its id. Frequent pairs and triples fill the rest of the table.
     tokens = tokenizer.tokens.astype(np.uint64)
     singles = ngram_keys(Tokens(tokens, np.arange(len(tokens) + 1)))[:, 0]
-    frequent = choose_ngrams(whole, tokenizer, MLP.ngrams)
+    frequent = frequent_ngrams(whole, tokenizer, MLP.ngrams)
     keys = np.concatenate([singles[1:], frequent[~np.isin(frequent, singles)]])[: MLP.ngrams]  # <unk> gets no key
     model = Transformer(TRANSFORMER, tokenizer, knowledge.subwords, keys, 3)
     assert model.mlp

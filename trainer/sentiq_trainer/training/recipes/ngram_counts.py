@@ -30,6 +30,28 @@ class NgramCounts(NamedTuple):
 
 
 def choose_ngrams(examples: Examples, tokenizer: AnyTokenizer, limit: int, least: int = 1) -> NDArray[np.uint32]:
+    """Leaves out the runs of words that only one review has. That review could be rebuilt from their hashes."""
+    keys = frequent_ngrams(examples, tokenizer, limit, least)
+    reviews, is_word = count_reviews(examples, tokenizer, keys)
+    return keys[is_word | (reviews > 1)]
+
+
+def count_reviews(
+    examples: Examples, tokenizer: AnyTokenizer, keys: NDArray[np.uint32]
+) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
+    """For each n-gram: how many different training texts have it, and whether it is a single token."""
+    texts, vocabulary = examples.corpus.texts, NgramVocabulary(keys)
+    sample = texts.sample(examples.split.train, SAMPLE_BYTES)
+    reviews, is_word = np.zeros(len(vocabulary), np.int64), np.zeros(len(vocabulary), np.bool_)
+    for rows in chunks(sample[np.unique(texts.keys[sample], return_index=True)[1]]):
+        tokens = tokenizer.tokenize(texts[rows])
+        found = vocabulary.find(tokens)
+        np.add.at(reviews, vocabulary.bag(found, tokens.offsets).rows, 1)
+        is_word[found[:, 0]] = True
+    return reviews[1:], is_word[1:]
+
+
+def frequent_ngrams(examples: Examples, tokenizer: AnyTokenizer, limit: int, least: int = 1) -> NDArray[np.uint32]:
     """The n-grams that occur `least` times or more, most frequent first, so that the rows used most share the cache."""
     texts = examples.corpus.texts
     sample = texts.sample(examples.split.train, SAMPLE_BYTES)

@@ -1,6 +1,7 @@
 """How the Transformer is set up for training."""
 
 import dataclasses
+from itertools import compress
 
 import numpy as np
 import torch
@@ -11,16 +12,24 @@ from sentiq_classifier.config import REFERENCE_TRANSFORMER, TransformerConfig
 from sentiq_classifier.errors import ModelError
 from sentiq_classifier.models.mlp import Mlp
 from sentiq_classifier.models.network import Encoded
-from sentiq_classifier.models.transformer import UNKNOWN, Passage, Transformer
-from sentiq_classifier.text.tokenizer import Tokenizer
+from sentiq_classifier.models.transformer import SPECIAL_WORDS, UNKNOWN, Passage, Transformer
+from sentiq_classifier.text.ngrams import ngram_keys
+from sentiq_classifier.text.normalize import hash_tokens
+from sentiq_classifier.text.tokenizer import Tokenizer, Tokens
 from sentiq_trainer.data.texts import Rows, chunks
 from sentiq_trainer.settings import Settings
 from sentiq_trainer.training.examples import Examples
 from sentiq_trainer.training.processes import ProcessGroup
 from sentiq_trainer.training.recipe import Recipe, constant, epochs_for, warm_up_then_decay
 from sentiq_trainer.training.recipes.mlp import mlp_config
-from sentiq_trainer.training.recipes.ngram_counts import SAMPLE_BYTES, NgramCounts, choose_ngrams, count_ngrams
-from sentiq_trainer.training.recipes.words import choose_words, cooccurrence_embeddings
+from sentiq_trainer.training.recipes.ngram_counts import (
+    SAMPLE_BYTES,
+    NgramCounts,
+    choose_ngrams,
+    count_ngrams,
+    count_reviews,
+)
+from sentiq_trainer.training.recipes.words import MIN_COUNT, choose_words, cooccurrence_embeddings
 
 WORDS = 6_000  # rarer words would overfit, so the model sees only their n-gram statistics
 FOLDS = 5
@@ -33,11 +42,19 @@ def init_transformer(examples: Examples, settings: Settings) -> tuple[Transforme
     ngrams, sample = mlp_config(examples), texts.sample(train, SAMPLE_BYTES)
     config = TransformerConfig(max_tokens=settings.max_tokens, evidence=ngrams)
     words = choose_words((texts[rows] for rows in chunks(sample)), tokenizer, WORDS)
+    words = _in_many_reviews(words, examples, tokenizer)
     keys = choose_ngrams(examples, tokenizer, ngrams.ngrams)
     model = Transformer(config, tokenizer, words, keys, len(examples.corpus.labels))
     model.embedding.weight.data = cooccurrence_embeddings((texts[rows] for rows in chunks(sample)), model)
     assert model.mlp
     return model, model.mlp, count_ngrams(examples, tokenizer, model.mlp.vocabulary, assign_folds(examples))
+
+
+def _in_many_reviews(words: list[str], examples: Examples, tokenizer: Tokenizer) -> list[str]:
+    """The vocabulary is saved as plain text, so it must not hold a name or an address that one review repeats."""
+    own = words[len(SPECIAL_WORDS) :]
+    keys = ngram_keys(Tokens(hash_tokens(own), np.arange(len(own) + 1)))[:, 0].copy()
+    return SPECIAL_WORDS + list(compress(own, count_reviews(examples, tokenizer, keys)[0] >= MIN_COUNT))
 
 
 def transformer_recipe(
