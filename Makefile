@@ -8,8 +8,8 @@ demo: .venv/with-product  ## Score one example file, and write a report on the o
 	$(BIN)/worker score examples/reviews.csv
 	$(BIN)/worker report examples/shop-reviews.csv
 
-test: .venv/with-test
-	$(BIN)/python -m pytest $(ARGS)
+test: .venv/with-test  ## One process for each core, up to four; ARGS="-n 0" for a single process
+	$(BIN)/python -m pytest -n logical --maxprocesses 4 --dist loadgroup $(ARGS)
 
 lint: .venv/with-test .venv/with-lint
 	$(BIN)/ruff check .

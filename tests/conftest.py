@@ -5,7 +5,7 @@ from hypothesis import settings
 
 from tests import toy
 
-pytest_plugins = ["tests.server_fixtures"]
+pytest_plugins = ["tests.parallel", "tests.server_fixtures"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

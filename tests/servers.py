@@ -19,11 +19,13 @@ import redis
 
 
 def free_port() -> int:
-    """Below the range that outgoing connections draw from, so that it is still free after a restart."""
+    """It is still free after a restart: neither outgoing connections nor other test processes draw from its range."""
+    process = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    ports = range(12_000 + process, 32_000, int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1")))
     while True:
         with socket.socket() as probe:
             try:
-                probe.bind(("127.0.0.1", random.SystemRandom().randrange(12_000, 32_000)))
+                probe.bind(("127.0.0.1", random.SystemRandom().choice(ports)))
             except OSError:
                 continue
             return probe.getsockname()[1]
