@@ -48,6 +48,14 @@ def test_a_column_with_one_value_gives_way_to_the_next(report):
     assert {group["name"]: group["negative"]["total"] for group in found["groups"]} == {"1.10": 3, "1.1": 6}
 
 
+def test_spellings_of_one_group_are_one_group(report):
+    rows = [
+        {"product": name, "text": "it broke"}
+        for name in ("Tea pot", "tea  POT ", "Tea pot.", "Ｔｅａ pot", "Mug", "Mug")
+    ]
+    assert {group["name"]: group["negative"]["total"] for group in report(rows)["groups"]} == {"Tea pot": 4, "Mug": 2}
+
+
 @pytest.mark.parametrize("top", [5, 10])
 def test_stars_that_disagree_with_a_decided_text(report, top):
     pairs = [

@@ -44,6 +44,9 @@ def build_report(
 def analyze(reviews: Reviews, collected: Collected, titles: list[str], model: str) -> Report:
     timeline, scored = make_timeline(reviews.rows["day"]), len(reviews.rows)
     phrases = find_phrases(reviews, timeline)
+    concrete = np.zeros(scored, bool)
+    for _, users in phrases:
+        concrete[users] = True
     rejected = collected.rejects.total()
     label_counts = np.bincount(reviews.classes, minlength=len(reviews.labels))
     return Report(
@@ -62,7 +65,7 @@ def analyze(reviews: Reviews, collected: Collected, titles: list[str], model: st
         trend=find_trend(reviews, timeline, collected.date_column or "") if timeline else None,
         group_column=collected.grouping.column if collected.grouping else None,
         groups=compare_groups(reviews, {phrase.phrase: users for phrase, users in phrases}),
-        topics=rank_topics(reviews, timeline),
+        topics=rank_topics(reviews, timeline, concrete),
         phrases=[phrase for phrase, _ in phrases],
         stars=compare_stars(reviews),
     )

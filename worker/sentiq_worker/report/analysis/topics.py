@@ -1,16 +1,20 @@
 """How often each topic is praised and faulted, and whose complaints are rising."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sentiq_classifier.scorer import NEGATIVE, NOT_MENTIONED, POSITIVE, SENTIMENTS
-from sentiq_worker.report.findings import Rise, Topic
+from sentiq_worker.report.findings import Quote, Rise, Topic
 from sentiq_worker.report.reviews import Reviews
 from sentiq_worker.report.statistics import find_rises
 from sentiq_worker.report.timeline import Timeline
 
 
-def rank_topics(reviews: Reviews, timeline: Timeline | None) -> list[Topic] | None:
-    """Most complaints first. Topics that no review mentions are left out."""
+def rank_topics(reviews: Reviews, timeline: Timeline | None, concrete: NDArray[np.bool_]) -> list[Topic] | None:
+    """Most complaints first. Topics that no review mentions are left out.
+
+    `concrete` marks the reviews that use one of the report's phrases. They make better quotes than a rant does.
+    """
     if reviews.topics is None:
         return None
     sentiments = reviews.topics.sentiments
@@ -29,10 +33,16 @@ def rank_topics(reviews: Reviews, timeline: Timeline | None) -> list[Topic] | No
             int(complaints[:, at].sum()),
             int(praise[:, at].sum()),
             rises.get(at),
-            next(iter(reviews.clearest(complaints[:, at] & alone & reviews.negative, 1)), None),
-            next(iter(reviews.clearest(praise[:, at] & alone & reviews.positive, 1)), None),
+            _quote(reviews, complaints[:, at] & reviews.negative, alone, concrete),
+            _quote(reviews, praise[:, at] & reviews.positive, alone),
         )
         for at, name in enumerate(reviews.topics.names)
         if mentioned[:, at].any()
     ]
     return sorted(topics, key=lambda topic: (-topic.complaints, -topic.mentions))
+
+
+def _quote(reviews: Reviews, chosen: NDArray[np.bool_], *preferences: NDArray[np.bool_]) -> Quote | None:
+    for preferred in preferences:
+        chosen = chosen & preferred if (chosen & preferred).any() else chosen
+    return next(iter(reviews.clearest(chosen, 1)), None)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import date, timedelta
+from operator import attrgetter
 from typing import NamedTuple
 
 from sentiq_classifier.scorer import NEGATIVE, POSITIVE
@@ -33,6 +34,12 @@ def when(day: date, unit: Unit = "day") -> str:
 
 def is_new(rise: Rise) -> bool:
     return 10 * rise.before.share <= rise.after.share
+
+
+def main_topics(topics: list[Topic], kind: str) -> list[Topic]:
+    """Ranked by "complaints" or by "praise". A topic with a twentieth of the first one's count may be only mistakes."""
+    count = attrgetter(kind)
+    return sorted((each for each in topics if 20 * count(each) > max(map(count, topics))), key=count, reverse=True)
 
 
 def by_rise(topics: list[Topic]) -> list[Topic]:

@@ -1,5 +1,6 @@
 """Numbers the values of the columns that might group the reviews, and chooses one of those columns."""
 
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -41,9 +42,9 @@ class Grouping:
         return numbers
 
     def _number(self, text: str) -> int:
-        """Spaces and letter case do not make another group."""
+        """Spaces, letter case, full-width letters and a final full stop do not make another group."""
         name = storable(" ".join(text.split())[:MAX_NAME])
-        number = self._numbers.setdefault(name.casefold(), len(self.names))
+        number = self._numbers.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), len(self.names))
         if number == len(self.names):
             self.names.append(name)
         return number
