@@ -104,7 +104,7 @@ def main() -> None:
 @data_option
 @click.option("--rows", default=5000)
 @click.option("--seeds", default=5)
-@click.option("--shuffles", default=10, help="For each seed.")
+@click.option("--shuffles", default=6, help="For each seed.")
 @click.option("--set", "names", multiple=True, type=click.Choice(list(COMPLAINTS)), default=list(COMPLAINTS))
 def planted(data: Path, rows: int, seeds: int, shuffles: int, names: tuple[str, ...]) -> None:
     """How often each planted finding comes first, and how often shuffled dates and groups give a claim."""

@@ -67,6 +67,11 @@ def test_other_languages_and_scripts(report, complaint, bare, filler, space):
     assert [each["phrase"] for each in phrases[1:] if each["count"] >= 20] == []
 
 
+def test_a_held_down_key_is_no_part_of_a_phrase(report):
+    phrases = report(reviews({"can't log in " + "a" * 3000: 30, "login": 20}, ENGLISH))["phrases"]
+    assert [(each["phrase"], each["count"]) for each in phrases] == [("can't log in", 50)]
+
+
 def test_a_function_word_of_one_language_is_a_complaint_in_another(report):
     assert [each["phrase"] for each in report(reviews({"die": 30, "poor": 60}, ENGLISH))["phrases"]] == ["die"]
 
@@ -75,12 +80,13 @@ def test_longer_negative_reviews_do_not_make_every_word_a_complaint(report):
     rng = random.Random(0)
     rows = [" ".join(rng.choices(ENGLISH, k=30)) for _ in range(300)]
     rows += [" ".join(rng.choices(ENGLISH, k=9)) + " good" for _ in range(300)]
-    assert [each["phrase"] for each in report(rows)["phrases"]] == []
+    assert [each["phrase"] for each in report(rows)["phrases"] if each["clear"]] == []
 
 
 def test_a_file_of_only_negative_reviews_gives_its_commonest_complaints(report):
     phrases = report(["I want a refund", "A refund, please!", "It is so slow", "Terrible"] * 10)["phrases"]
     assert [(each["phrase"], each["count"]) for each in phrases] == [("refund", 20), ("slow", 10)]
+    assert not phrases[0]["clear"]
 
 
 def test_quotes_are_different_sentences_that_hold_the_phrase(report):

@@ -81,6 +81,14 @@ def test_the_change_is_told_in_plain_words(report, shares, words):
     assert [each for each in words if each not in page] == []
 
 
+@pytest.mark.parametrize(
+    ("share", "words"),
+    [(20, "Mostly positive"), (43, "More positive than negative"), (48, "Opinion is divided"), (75, "Mostly negative")],
+)
+def test_the_feeling_is_not_overstated(report, share, words):
+    assert words in report(monthly([share] * 12))["page"]
+
+
 def test_a_group_is_named_as_the_cause_only_if_the_others_did_not_change(report):
     (change,) = report(monthly([20, 20, 70, 70]) + monthly([20] * 4, "toaster"))["trend"]["changes"]
     assert change["driver"]["name"] == "kettle"

@@ -100,6 +100,7 @@ class Phrase(Struct):
     count: int  # negative reviews
     positive_count: int
     share: float  # of the negative reviews
+    clear: bool  # whether it is rarer in positive reviews by more than chance
     rise: Rise | None  # as a share of the negative reviews
     quotes: list[Quote]
 

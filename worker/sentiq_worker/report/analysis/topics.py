@@ -26,6 +26,7 @@ def rank_topics(reviews: Reviews, timeline: Timeline | None, concrete: NDArray[n
         strength, since = find_rises(counts, totals, len(counts))
         rises = {at: timeline.rise(counts[at], totals, since[at]) for at in np.flatnonzero(strength).tolist()}
     alone = mentioned.sum(axis=1) == 1  # a review about one topic shows that topic best
+    stars = reviews.rows["star_polarity"]
     topics = [
         Topic(
             name,
@@ -33,8 +34,8 @@ def rank_topics(reviews: Reviews, timeline: Timeline | None, concrete: NDArray[n
             int(complaints[:, at].sum()),
             int(praise[:, at].sum()),
             rises.get(at),
-            _quote(reviews, complaints[:, at] & reviews.negative, alone, concrete),
-            _quote(reviews, praise[:, at] & reviews.positive, alone),
+            _quote(reviews, complaints[:, at] & reviews.negative & (stars <= 0), alone, concrete),
+            _quote(reviews, praise[:, at] & reviews.positive & (stars >= 0), alone),
         )
         for at, name in enumerate(reviews.topics.names)
         if mentioned[:, at].any()

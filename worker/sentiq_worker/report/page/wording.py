@@ -57,8 +57,9 @@ def feeling(report: Report) -> Answer:
         (positive, negative, (POSITIVE, NEGATIVE), "good"),
         (negative, positive, (NEGATIVE, POSITIVE), "bad"),
     ):
-        if more.low > fewer.high:
-            return Answer(f"Mostly {names[0]}" if more.low > 0.5 else "More {} than {}".format(*names), detail, tone)
+        if more.low > fewer.high and more.share > 1.2 * fewer.share:
+            mostly = more.low > 0.5 and more.share > 1.5 * fewer.share
+            return Answer(f"Mostly {names[0]}" if mostly else "More {} than {}".format(*names), detail, tone)
     return Answer("Too few reviews to say" if negative.total < FEW_REVIEWS else "Opinion is divided", detail)
 
 
@@ -66,7 +67,7 @@ def change(trend: Trend | None) -> Answer:
     if trend is None:
         return Answer("No dates to compare", "These reviews have no dates, so the report cannot show a trend.")
     if len(trend.periods) == 1:
-        return Answer("No dates to compare", f"All the dated reviews are from {when(trend.first, trend.unit)}.")
+        return Answer("No dates to compare", "All the reviews with a date have the same one.")
     if len(trend.levels) == 1:
         level = percent(trend.levels[0].negative.share)
         return Answer("No clear change", f"Negative reviews stayed near {level}. The ups and downs could be chance.")
@@ -120,8 +121,9 @@ def complaint(report: Report) -> Answer:
         return Answer(f"“{top.phrase}”", detail, "bad")
     if report.topics and (topic := report.topics[0]).complaints:
         return Answer(topic.name.capitalize(), f"It is faulted in {counted(topic.complaints, 'review')}.", "bad")
-    negative = counted(report.labels[NEGATIVE].count, "negative review")
-    return Answer("Nothing stands out", f"No phrase comes up often enough in the {negative}.")
+    if not report.labels[NEGATIVE].count:
+        return Answer("Nothing", "No review is negative.")
+    return Answer("Nothing stands out", "No phrase comes up often enough in the negative reviews.")
 
 
 def worst_group(report: Report) -> Group | None:

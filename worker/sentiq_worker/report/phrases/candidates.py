@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sentiq_worker.report.phrases.lexicon import lexicon_for
-from sentiq_worker.report.phrases.ranking import Ranker, common_ngrams
+from sentiq_worker.report.phrases.ranking import Ranker, common_ngrams, sorted_distinct
 from sentiq_worker.report.phrases.sample import Sample
 from sentiq_worker.report.phrases.tokens import is_unspaced
 from sentiq_worker.report.statistics import Integers
@@ -13,6 +13,7 @@ from sentiq_worker.report.timeline import Timeline
 
 SEEDS = 400  # of each length
 MAX_WORDS = 8  # a script without spaces gets twice as many characters
+MAX_CHARS = 80
 GROWTH_SHARE = 0.7  # a phrase takes in the next word if this share of its uses have it
 
 
@@ -67,11 +68,11 @@ def _complete(sample: Sample, position: int, length: int) -> Candidate | None:
     kept = lexicon.trim(words)
     words = words[kept]
     stems = lexicon.stems(words)
-    if not stems or (len(words) == 1 and len(words[0]) == 1):
+    if not stems or (len(words) == 1 and len(words[0]) == 1) or sum(map(len, words)) > MAX_CHARS:
         return None
     hashes = _hashes(sample, positions[0] + kept.start, len(words))
     everywhere = sample.find(hashes)
-    positions, texts = sample.in_negative(everywhere), np.unique(sample.tokens.texts[everywhere]).astype(np.intp)
+    positions, texts = sample.in_negative(everywhere), sorted_distinct(sample.tokens.texts[everywhere].astype(np.intp))
     users = set(texts[texts < sample.negatives].tolist())
     return Candidate(hashes, sample.usual_form(positions, len(words)), stems, positions, texts, users)
 

@@ -33,6 +33,7 @@ def find_phrases(reviews: Reviews, timeline: Timeline | None) -> list[tuple[Phra
             len(negative),
             len(users) - len(negative),
             round(len(negative) / int(reviews.negative.sum()), 6),
+            complaint.lead.clear,
             rise,
             pick_quotes(complaint, sample, reviews),
         )

@@ -16,7 +16,8 @@ from sentiq_classifier.text.characters import fold_text
 from sentiq_worker.report.phrases.tokens import is_unspaced, tokenize
 
 MAX_ENTRY_WORDS = 5
-_ENDING = re.compile(r"(?<=...)(?:ing|ed|est|er|[aeo])s?$|(?<=..)(?<!s)s$|^و?ال(?=...)")
+WORD_LENGTHS = range(2, 40)
+_ENDING = re.compile(r"(?<=...)(?:ing|ed|est|er|[aeoy])s?$|(?<=..)(?<!s)s$|(?<=^log)in$|^و?ال(?=...)")
 
 
 class Lexicon(NamedTuple):
@@ -46,7 +47,7 @@ class Lexicon(NamedTuple):
         # In a script without spaces, a character that is a function word is often part of another word too.
         return [
             not (vague or word in self.may_start or word in self.may_end)
-            and (is_unspaced(word) or not (stop or word.isdigit() or len(word) == 1))
+            and (is_unspaced(word) or not (stop or word.isdigit() or len(word) not in WORD_LENGTHS))
             for word, stop, vague in zip(words, _covered(words, self.stop), self.vague_words(words), strict=True)
         ]
 
@@ -63,7 +64,9 @@ def lexicon_for(words: Sequence[str]) -> Lexicon:
 
 def _stem(word: str) -> str:
     """Enough to see that "crashes" and "crashing" are one word."""
-    return word[:2] if "가" <= word[0] <= "힣" else re.sub(r"(.)\1$", r"\1", _ENDING.sub("", word))[:6]
+    if "가" <= word[0] <= "힣":
+        return word[:2]
+    return re.sub(r"(.)\1$", r"\1", _ENDING.sub("", word))[:6]
 
 
 @lru_cache(1 << 16)

@@ -39,12 +39,14 @@ class Complaint:
 
 
 def merge(candidates: list[Candidate], limit: int) -> list[Complaint]:
+    """Phrases that could be chance start a complaint only if there are no others, as in a file with no praise."""
     complaints: list[Complaint] = []
+    any_clear = any(each.clear for each in candidates)
     for candidate in sorted(candidates, key=lambda each: not each.clear):
         related = [each for each in complaints if each.stems <= candidate.stems or candidate.stems <= each.stems]
         if len(related) == 1:
             related[0].add(candidate)
-        elif related or not candidate.clear or len(complaints) == limit:
+        elif related or (any_clear and not candidate.clear) or len(complaints) == limit:
             continue
         elif not any(_repeats(candidate, each) for each in complaints):
             complaints.append(Complaint([candidate], candidate.stems, set(candidate.users)))

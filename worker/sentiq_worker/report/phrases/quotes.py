@@ -22,7 +22,8 @@ def pick_quotes(complaint: Complaint, sample: Sample, reviews: Reviews) -> list[
             text, review = sample.texts[tokens.texts[position]], int(sample.reviews[tokens.texts[position]])
             span = int(tokens.starts[position]), int(tokens.ends[position + len(wording.hashes) - 1])
             quote = reviews.quote(review, *_sentence(text, *span))
-            rank = len(quote.text.encode()) not in GOOD_BYTES, wording is not title, -reviews.confidence[review]
+            misfit = len(quote.text.encode()) not in GOOD_BYTES or reviews.rows["star_polarity"][review] > 0
+            rank = bool(misfit), wording is not title, -reviews.confidence[review]
             ranked.append((rank, review, quote))
     quotes: dict[int, Quote] = {}
     for _, review, quote in sorted(ranked, key=lambda each: each[0]):

@@ -34,15 +34,23 @@ class Ngrams(NamedTuple):
     texts: Integers
 
 
+def sorted_distinct(numbers: Integers) -> Integers:
+    """np.unique, which hashes and is many times slower."""
+    numbers = np.sort(numbers)
+    return numbers[np.diff(numbers, prepend=-1) > 0]
+
+
 def common_ngrams(sample: Sample) -> Iterator[Ngrams]:
     tokens, texts = sample.tokens, len(sample.texts)
     positions, hashes = np.arange(len(tokens.hashes)), tokens.hashes
     for length in range(1, MAX_NGRAM + 1):
-        _, firsts, ids = np.unique(hashes, return_index=True, return_inverse=True)
-        used, users = np.divmod(np.unique(ids * texts + tokens.texts[positions]), texts)
-        common = np.bincount(used[users < sample.negatives], minlength=len(firsts)) >= LEAST_REVIEWS
+        distinct, ids = np.unique(hashes, return_inverse=True)
+        examples = np.empty(len(distinct), np.intp)
+        examples[ids] = positions
+        used, users = np.divmod(sorted_distinct(ids * texts + tokens.texts[positions]), texts)
+        common = np.bincount(used[users < sample.negatives], minlength=len(distinct)) >= LEAST_REVIEWS
         kept = common[used]
-        yield Ngrams(length, positions[firsts[common]], (common.cumsum() - 1)[used[kept]], users[kept])
+        yield Ngrams(length, examples[common], (common.cumsum() - 1)[used[kept]], users[kept])
         longer = common[ids] & tokens.continues[positions + length - 1]
         positions = positions[longer]
         hashes = hashes[longer] * MULTIPLIER + tokens.hashes[positions + length]
@@ -58,8 +66,6 @@ class Ranker:
         uses, other_uses = np.hstack([self._uses(len(each.positions), each.ids, each.texts) for each in levels])
         self.tested_for_rise = int((uses >= LEAST_FOR_RISE).sum())
         self.least_z = discovery_z(z_score(uses, self.size, other_uses, self.other_size), FALSE_PHRASES)
-        if 10 * self.other_size < self.size:  # with hardly any praise to compare with, the commonest phrases must do
-            self.least_z = -np.inf
 
     def _uses(self, count: int, ids: Integers, texts: Integers) -> Integers:
         """[2, phrases]: how many negative reviews use each phrase, and how many positive ones."""
