@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo test lint bench gpu models
+.PHONY: demo test lint bench gpu models topics
 
 demo: .venv/with-product  ## Score one example file, and write a report on the other
 	$(BIN)/worker score examples/reviews.csv
@@ -27,6 +27,9 @@ gpu: .venv/with-test  ## The GPU tests and benchmark; both skip without a GPU
 DATA ?= ../shared/data
 models: .venv/with-models  ## Rebuild the shipped models
 	$(BIN)/python -m sentiq_trainer.shipped $(DATA) $(ARGS)
+
+topics: .venv/with-product  ## Rebuild the shipped topic model; needed after `make models`
+	$(BIN)/python -m sentiq_trainer.shipped.topics $(DATA) $(ARGS)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

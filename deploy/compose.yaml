@@ -64,6 +64,7 @@ services:
       SENTIQ_REDIS: *redis-url
       SENTIQ_DB: *db-url
       SENTIQ_MODEL: ${SENTIQ_MODEL:-transformer}
+      SENTIQ_TOPICS: ${SENTIQ_TOPICS:-false}
       SENTIQ_THREADS: ${SENTIQ_THREADS:-}
     volumes: [cache:/var/cache/sentiq]
     stop_grace_period: 2m

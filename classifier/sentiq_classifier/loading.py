@@ -40,7 +40,7 @@ def load_scorer(
     else:
         own_topics = {} if topics is True else read_topic_file(Path(topics))
         with explain_damage(BASE):
-            scorer, suffix = _load_with_topics(own_topics, target if model == BASE else torch.device("cpu"))
+            scorer, suffix = load_with_topics(own_topics, target if model == BASE else torch.device("cpu"))
         if model != BASE:
             scorer = BorrowedTopics(_load_model(model, target), scorer, suffix)
     folder = locate(model)
@@ -63,7 +63,7 @@ def _load_model(model: str | PathLike[str], device: torch.device) -> Scorer:
     return fastest_runner(encoder, foreign_config(encoder), f"encoder-{encoder.fingerprint()[:12]}", device)
 
 
-def _load_with_topics(own_topics: dict[str, list[str]], device: torch.device) -> tuple[Scorer, str]:
+def load_with_topics(own_topics: dict[str, list[str]], device: torch.device) -> tuple[Scorer, str]:
     """The default model with topics, and what they add to a model's version."""
     folder = SHIPPED / BASE
     network = cast(Transformer, read_network(folder, config := read_config(folder)))

@@ -47,13 +47,18 @@ class Example(NamedTuple):
 
 
 def read_examples(data: Path) -> list[Example]:
-    """The sets share sentences. A text stays only in the last of train, dev and test that holds it."""
+    """The sets share sentences, and split them differently. So a text stays only in the last of the splits that hold it.
+
+    A test text that an aspect set trains on is dropped: the default model has seen it, and we train on its translations.
+    """
     aspects = [each for path in sorted(data.glob("aspects/*.parquet")) for each in _read_aspects(path)]
-    examples = [*aspects, *_read_model_labelled(data), *_read_written(), *_read_off_topic(data)]
-    examples = [each._replace(split="test") if each.domain in LEFT_OUT else each for each in examples]
-    last = {key(each.text): split for split in ("train", "dev", "test") for each in examples if each.split == split}
-    distinct = {(key(each.text), each.source): each for each in examples if last[key(each.text)] == each.split}
-    return list(distinct.values())
+    seen = {key(each.text) for each in aspects if each.split != "test"}
+    others = [each._replace(split="test") if each.domain in LEFT_OUT else each for each in _read_model_labelled(data)]
+    examples = [*aspects, *others, *_read_written(), *_read_off_topic(data)]
+    keyed = [(key(each.text), each) for each in examples if each.split == "test" or each.domain not in LEFT_OUT]
+    last = {text: split for split in ("train", "dev", "test") for text, each in keyed if each.split == split}
+    kept = {text: each for text, each in reversed(keyed) if last[text] == each.split}
+    return [each for text, each in kept.items() if each.split != "test" or text not in seen]
 
 
 def key(text: str) -> str:
