@@ -11,7 +11,18 @@ import click
 from benchmarks.harness import Line, Options
 
 DEFAULT = ("scoring", "reference", "training", "queue", "files", "sync")
-AREAS = (*DEFAULT, "queue_costs", "queue_service", "sync_idle", "http", "http_latency", "languages", "encoders", "gpu")
+AREAS = (
+    *DEFAULT,
+    "queue_costs",
+    "queue_service",
+    "sync_idle",
+    "topics",
+    "http",
+    "http_latency",
+    "languages",
+    "encoders",
+    "gpu",
+)
 MODULES = {  # of the areas that are in a folder
     "queue": "queue.throughput",
     "queue_costs": "queue.costs",

@@ -20,7 +20,16 @@ def lines(options: Options) -> Iterator[Line]:
         rows = options.rows or 100_000
         path = review_file(options, length, rows)
         plain, with_topics = (
-            command(name, rows, "sentiq_worker", "score", path, "--db", f"sqlite:///{options.scratch}/{length}{len(more)}.db", *more)
+            command(
+                name,
+                rows,
+                "sentiq_worker",
+                "score",
+                path,
+                "--db",
+                f"sqlite:///{options.scratch}/{length}{len(more)}.db",
+                *more,
+            )
             for name, more in (("without topics", ()), ("", ("--topics",)))
         )
         yield Line(f"worker score --topics, {rows:,} {length}", with_topics, plain, 1 / 3)

@@ -65,7 +65,14 @@ def test_a_long_review_gains_no_topics_by_its_length_and_hides_none(scorer):
 
 
 def test_own_topics_are_found_through_inflections_and_translations(scorer):
-    texts = ["The batteries are superb.", "Der Akku ist furchtbar.", "电池太差了", "Sadly it runs small.", "It runs", "small"]
+    texts = [
+        "The batteries are superb.",
+        "Der Akku ist furchtbar.",
+        "电池太差了",
+        "Sadly it runs small.",
+        "It runs",
+        "small",
+    ]
     expected = [("battery", "positive"), ("battery", "negative"), ("battery", "negative"), ("fit", "negative")]
     own = [[item for item in topics.items() if item[0] in ("battery", "fit")] for topics in found(scorer, texts)]
     assert own == [*([item] for item in expected), [], []]
@@ -147,7 +154,11 @@ def test_a_bad_topic_file_is_explained(tmp_path, content, message):
         read_topic_file(tmp_path / "topics.toml")
 
 
-@pytest.mark.parametrize(("example", "message"), [(" ", "cannot read"), ("แบต", "cannot read"), ("a " * 2001, "over 2,000")], ids=["blank", "thai", "long"])
+@pytest.mark.parametrize(
+    ("example", "message"),
+    [(" ", "cannot read"), ("แบต", "cannot read"), ("a " * 2001, "over 2,000")],
+    ids=["blank", "thai", "long"],
+)
 def test_examples_that_could_never_match_are_refused(scorer, example, message):
     with pytest.raises(ModelError, match=message):
         ExampleMatcher([(0, example)], scorer.network.tokenizer, read_vectors())

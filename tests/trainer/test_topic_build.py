@@ -47,7 +47,9 @@ def test_a_built_model_is_saved_and_reads_words_that_it_never_saw(tmp_path):
 def test_compressed_vectors_keep_their_direction():
     rng = np.random.default_rng(0)
     common = rng.normal(0, 16, (400, 192))
-    vectors = np.concatenate([common, common[rng.integers(400, size=600)] + rng.normal(0, 4, (600, 192))]).astype(np.int8)
+    vectors = np.concatenate([common, common[rng.integers(400, size=600)] + rng.normal(0, 4, (600, 192))]).astype(
+        np.int8
+    )
     decoded = SubwordVectors.from_tensors(compress(vectors, anchor_count=400).to_tensors())[torch.arange(1000)]
     assert torch.cosine_similarity(decoded, torch.from_numpy(vectors[:, :112]).float()).min() > 0.9
 
@@ -66,7 +68,9 @@ def test_no_sentence_is_both_learnt_and_tested_and_unlabelled_topics_are_unknown
         ],
     }
     for name, rows in sets.items():
-        records = [dict(zip(("text", "split", "domain", "category", "polarity"), row, strict=True), term=None) for row in rows]
+        records = [
+            dict(zip(("text", "split", "domain", "category", "polarity"), row, strict=True), term=None) for row in rows
+        ]
         pq.write_table(pa.Table.from_pylist(records), tmp_path / "aspects" / f"en-aspects-{name}.parquet")
     (kept,) = [each for each in data.read_examples(tmp_path) if each.source in sets]
     assert (kept.split, kept.topics) == ("test", {"price": "negative", "service": MIXED})

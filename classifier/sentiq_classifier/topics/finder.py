@@ -34,7 +34,7 @@ class FusedTopicFinder:
     def __init__(self, model: TopicModel, own_topics: dict[str, list[str]]) -> None:
         self.names = tuple(dict.fromkeys([*model.config.names, *own_topics]))
         self.version = f"topics-{xxhash.xxh3_64_hexdigest(msgspec.json.encode([model.config, own_topics]))[:8]}"
-        self._threshold, self._pauses = model.config.threshold, pause_levels(model.base.words)
+        self._pauses = pause_levels(model.base.words)
         self._bias = model.network.sentiment_bias.detach().numpy()
         tokenizer = cast(SubwordTokenizer, model.base.tokenizer)
         reader = copy.deepcopy(model.network.reader, {id(tokenizer): tokenizer})  # the two share the tokeniser
@@ -44,7 +44,7 @@ class FusedTopicFinder:
         self._matcher = ExampleMatcher(examples, tokenizer, model.vectors) if examples else None
 
     def __call__(self, encoded: Encoded[Passage]) -> NDArray[np.int8]:
-        return _decide(self.pool(encoded), self._threshold)
+        return _decide(self.pool(encoded))
 
     def pool(self, encoded: Encoded[Passage]) -> Floats:
         """[texts, topics, 1 + sentiments]: the largest weight of a window, and the tokens' weighted sentiments."""
@@ -88,10 +88,10 @@ def _pool(votes: NDArray[np.float64], windows: Windows, bias: Floats, pooled: Fl
 
 
 @kernel
-def _decide(pooled: Floats, threshold: float) -> NDArray[np.int8]:
+def _decide(pooled: Floats) -> NDArray[np.int8]:
     sentiments = np.full(pooled.shape[:2], NOT_MENTIONED, np.int8)
     for text in range(len(pooled)):
         for topic in range(pooled.shape[1]):
-            if pooled[text, topic, 0] >= threshold:
+            if pooled[text, topic, 0] >= 1:
                 sentiments[text, topic] = pooled[text, topic, 1:].argmax()
     return sentiments

@@ -20,7 +20,6 @@ FOLDER, VECTORS = SHIPPED / "topics", "vectors.safetensors"
 
 class TopicConfig(msgspec.Struct, frozen=True):
     names: tuple[str, ...]
-    threshold: float  # the summed weight from which a text speaks of a topic
     base_version: str
     checksums: dict[str, str] = {}
 

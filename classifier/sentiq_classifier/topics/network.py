@@ -1,7 +1,7 @@
 """The topic network: one small attention layer over the default model's tokens and their input states.
 
 It gives each token a weight for every topic, and one sentiment. A text speaks of a topic if the weights in one of its
-windows add up to enough, so a long text gains no topics by its length alone. Its sentiment about that topic is the
+windows add up to 1, so a long text gains no topics by its length alone. Its sentiment about that topic is the
 weighted mean of all its tokens' sentiments.
 """
 
@@ -17,7 +17,7 @@ from sentiq_classifier.models.transformer import SPECIAL_WORDS, Transformer
 from sentiq_classifier.scorer import SENTIMENTS
 from sentiq_classifier.text.subwords import AnyTokenizer
 
-SHAPE = TransformerConfig(width=32, heads=4, feed_forward=64, layers=1, window=32, gated=False, evidence=None)
+SHAPE = TransformerConfig(width=32, heads=2, feed_forward=64, layers=1, window=32, gated=False, evidence=None)
 _HIDDEN, _TINY = 256, 1e-9
 
 

@@ -23,7 +23,7 @@ TOPICS = (
     *("food", "service", "price", "atmosphere", "delivery", "quality", "cleanliness"),
     *("room", "location", "reliability", "usability", "ads", "billing", "account"),
 )
-OWN_SOURCES = MODEL_LABELLED, WRITTEN, OFF_TOPIC = "model-labelled", "written", "off-topic"
+OWN_SOURCES = MODEL_LABELLED, WRITTEN, OFF_TOPIC, CONTRAST = "model-labelled", "written", "off-topic", "contrast"
 LEFT_OUT = ("phone", "airlines")  # domains that are only tested on
 MIXED = "mixed"  # both praised and faulted, so there is no one right sentiment
 

@@ -59,7 +59,9 @@ def _has_keyword(example: Example, topic: str, keywords: Keywords) -> bool:
 
 
 def _f1(truth: list[bool], found: list[bool]) -> float | None:
-    return 2 * sum(a and b for a, b in zip(truth, found, strict=True)) / (sum(truth) + sum(found)) if any(truth) else None
+    return (
+        2 * sum(a and b for a, b in zip(truth, found, strict=True)) / (sum(truth) + sum(found)) if any(truth) else None
+    )
 
 
 def _share(right: list[bool]) -> float | None:

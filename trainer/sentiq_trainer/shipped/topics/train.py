@@ -17,21 +17,22 @@ from sentiq_classifier.scorer import SENTIMENTS
 from sentiq_classifier.topics.folder import TopicModel
 from sentiq_classifier.topics.network import SHAPE
 from sentiq_classifier.topics.windows import cut_at_pauses, pause_levels
-from sentiq_trainer.shipped.topics.data import OFF_TOPIC, OWN_SOURCES, Example
+from sentiq_trainer.shipped.topics.contrasts import join_contrasts
+from sentiq_trainer.shipped.topics.data import CONTRAST, OFF_TOPIC, OWN_SOURCES, Example
 from sentiq_trainer.training.batches import shuffled_batches
 from sentiq_trainer.training.recipe import warm_up_then_decay
 
 log = logging.getLogger(__name__)
 
-EPOCHS, BATCH_SIZE, LEARNING_RATE, WEIGHT_DECAY = 12, 128, 3e-3, 0.02
-INPUT_DROPOUT, TOKEN_DROPOUT = 0.15, 0.03
+EPOCHS, BATCH_SIZE, LEARNING_RATE, WEIGHT_DECAY = 14, 128, 4e-3, 0.02
+INPUT_DROPOUT, TOKEN_DROPOUT = 0.1, 0.03
 FEATURE_DROPOUT = 0.3  # of texts. The default model has seen many of them, so its n-gram statistics know too much.
 TERM_WEIGHT = 0.25  # of the loss on each token of a term. It teaches the sentiment of words that users' topics name.
 UNKNOWN = -1
 # The share of a domain's texts that one epoch reads. These domains are large, and say little about our topics.
-_SHARES = {"coursera": 0.2, "food": 0.5, "laptop": 0.5, "cebab": 0.5}
-_TRANSLATED_SHARE = 0.1  # M-ABSA has each sentence in 14 more languages
-_OFF_TOPIC_SHARE = 0.1
+_SHARES = {"coursera": 0.2, "food": 0.5, "laptop": 0.5, "cebab": 0.7}
+_TRANSLATED_SHARE = 0.12  # M-ABSA has each sentence in 14 more languages
+_OWN_SHARES = {OFF_TOPIC: 0.1, CONTRAST: 0.2}
 _INDEX = {sentiment: index for index, sentiment in enumerate(SENTIMENTS)}
 
 
@@ -46,15 +47,16 @@ class Tokenized(NamedTuple):
 
 def train(model: TopicModel, examples: list[Example], epochs: int = EPOCHS) -> None:
     network, names, random = model.network, model.config.names, np.random.default_rng(0)
+    examples = [*examples, *join_contrasts(examples, len(examples) // 3)]
     tokens, pauses = _tokenize(model.base, examples), pause_levels(model.base.words)
     lengths, inform = np.diff(tokens.offsets), network.reader.inform
     assert inform
     mentions = torch.tensor([[UNKNOWN if t in e.unknown else int(t in e.topics) for t in names] for e in examples])
     sentiments = torch.tensor([[_INDEX.get(e.topics.get(t, ""), UNKNOWN) for t in names] for e in examples])
-    # Sets differ in what they count as a mention or as neutral. Each public one gets a bias that is not shipped.
+    # Sets differ in what they count as neutral. Each public one gets a bias that is not shipped.
     public = sorted({each.source for each in examples} - set(OWN_SOURCES))
     sources = torch.tensor([public.index(each.source) + 1 if each.source in public else 0 for each in examples])
-    habits = nn.Embedding.from_pretrained(torch.zeros(len(public) + 1, len(names) + len(SENTIMENTS)), False, 0)
+    habits = nn.Embedding.from_pretrained(torch.zeros(len(public) + 1, len(SENTIMENTS)), False, 0)
     inputs = torch.cat([model.subword_inputs(*chunk).bfloat16() for chunk in model.vectors.chunks()])
     with torch.no_grad():
         network.reader.head.bias[: len(names)] = -5
@@ -74,10 +76,9 @@ def train(model: TopicModel, examples: list[Example], epochs: int = EPOCHS) -> N
         windows = cut_at_pauses(tokens.ids[at], lengths[rows], pauses, SHAPE.window)
         logits = network.token_logits(states, windows)
         mentioned, sentiment = network.pool(logits, windows, len(rows))
-        mention_bias, sentiment_bias = habits(sources[rows]).tensor_split([len(names)], dim=1)
-        known = mentions[rows] != UNKNOWN
+        sentiment_bias, known = habits(sources[rows]), mentions[rows] != UNKNOWN
         loss = functional.binary_cross_entropy_with_logits(
-            (mentioned + mention_bias)[known], mentions[rows][known].float(), reduction="sum"
+            mentioned[known], mentions[rows][known].float(), reduction="sum"
         )
         loss += _summed_loss((sentiment + sentiment_bias[:, None]).flatten(0, 1), sentiments[rows].flatten())
         terms = torch.from_numpy(tokens.terms[at])
@@ -101,10 +102,8 @@ def _batches(
 
 
 def _share(example: Example) -> float:
-    if example.source == OFF_TOPIC:
-        return _OFF_TOPIC_SHARE
     if example.source in OWN_SOURCES:
-        return 1
+        return _OWN_SHARES.get(example.source, 1)
     return _SHARES.get(example.domain, 1) * (1 if example.language == "en" else _TRANSLATED_SHARE)
 
 
