@@ -1,4 +1,4 @@
-"""Joins short texts that feel differently about different topics. They teach that a feeling belongs to its own clause."""
+"""Joins short texts that feel differently about different topics. This ties each feeling to its clause."""
 
 import random
 

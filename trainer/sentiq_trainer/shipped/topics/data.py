@@ -47,9 +47,9 @@ class Example(NamedTuple):
 
 
 def read_examples(data: Path) -> list[Example]:
-    """The sets share sentences, and split them differently. So a text stays only in the last of the splits that hold it.
+    """The sets share sentences, and split them differently. A text stays only in the last split that holds it.
 
-    A test text that an aspect set trains on is dropped: the default model has seen it, and we train on its translations.
+    A test text that an aspect set trains on is dropped. The default model saw it, and we train on its translations.
     """
     aspects = [each for path in sorted(data.glob("aspects/*.parquet")) for each in _read_aspects(path)]
     seen = {key(each.text) for each in aspects if each.split != "test"}
