@@ -47,7 +47,7 @@ def test_every_command_and_page_is_mentioned():
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in PAGES[0].read_text()] == []
 
 
-@pytest.mark.parametrize("name", ["README.md", "docs/models.md", "docs/files.md"])
+@pytest.mark.parametrize("name", ["README.md", "docs/models.md", "docs/topics.md", "docs/files.md"])
 def test_commands_that_need_no_server_run(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(ROOT / "examples", "examples")
