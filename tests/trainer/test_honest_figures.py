@@ -29,7 +29,9 @@ def answers(classes, labels):
 def five_stars(tmp_path_factory):
     folder = tmp_path_factory.mktemp("stars")
     path = toy.write(folder / "a.csv", toy.rated(400), ("text", "stars"))
-    return folder / "model", train([path], folder / "model", Settings("mlp"), ReadOptions(ratings="stars"))
+    return folder / "model", train(
+        [path], folder / "model", Settings("mlp", from_scratch=True), ReadOptions(ratings="stars")
+    )
 
 
 @pytest.fixture
@@ -158,11 +160,11 @@ def test_a_model_of_stars_is_folded_for_the_shipped_one(five_stars):
 
 
 def test_training_says_which_model_to_use(trainer, tmp_path):
-    def verdict(rows, *options):
+    def verdict(rows):
         path = toy.write(tmp_path / "a.csv", rows)
-        last = trainer("train", path, "--arch", "mlp", "--out", "model", "--overwrite", *options).stdout.splitlines()[
-            -2
-        ]
+        last = trainer(
+            "train", path, "--arch", "mlp", "--out", "model", "--overwrite", "--from-scratch"
+        ).stdout.splitlines()[-2]
         assert last in (tmp_path / "model/report.html").read_text()
         assert last in (tmp_path / "model/README.md").read_text()
         return last

@@ -18,7 +18,8 @@ log = logging.getLogger(__name__)
 
 def write_trained_on(folder: Path, keys: NDArray[np.uint64]) -> None:
     content = io.BytesIO()  # given a path, numpy does not say why a write failed
-    np.save(content, np.unique(keys.astype(np.uint32)))
+    short = np.sort(keys.astype(np.uint32))
+    np.save(content, np.delete(short, np.flatnonzero(np.diff(short) == 0)))  # np.unique is far slower
     (folder / TRAINED_ON).write_bytes(content.getvalue())
 
 
@@ -28,7 +29,10 @@ def read_trained_on(*models: str | PathLike[str]) -> NDArray[np.uint32]:
 
 
 def was_trained_on(keys: NDArray[np.uint64], *models: str | PathLike[str]) -> NDArray[np.bool_]:
-    return np.isin(keys.astype(np.uint32), read_trained_on(*models))
+    # On a shipped model's million hashes, np.isin takes half a second.
+    known, short = np.sort(read_trained_on(*models)), keys.astype(np.uint32)
+    seen: NDArray[np.bool_] = known.searchsorted(short, "right") > known.searchsorted(short)
+    return seen
 
 
 def leave_out_trained_on(rows: Rows, texts: TextStore, *models: str) -> Rows:

@@ -53,7 +53,11 @@ class Metrics(msgspec.Struct, frozen=True):
         absent = format_labels([label for label, each in self.classes.items() if not each.rows])
         more = f" It also misses most reviews of {len(missed) - 3} more classes." * (len(missed) > 3)
         return [
-            *([f"{model} found only {', and '.join(missed[:3])}.{more}"] if missed else []),
+            *(
+                [f"{model} found only {', and '.join(missed[:3])}.{more}".replace("only 0 of", "none of", 1)]
+                if missed
+                else []
+            ),
             *([f"No row is labelled {absent}, so the figures say nothing about that."] if absent else []),
         ]
 
