@@ -29,14 +29,15 @@ def lines(options: Options) -> Iterator[Line]:
         )
     if options.wide:
         saved = fasttext_peer.imdb_model(options.data, options.scratch)
+        file = grown(options, rows, "imdb-test")  # `trainer evaluate` leaves out a model's training rows
         peer = measure("fastText", fasttext_evaluate, saved, file, rows)
         for model in options.models:
             yield Line(f"`trainer evaluate`, {model}", measure("", command, rows, "evaluate", model, file), peer)
 
 
-def grown(options: Options, rows: int) -> Path:
-    """imdb-train. Past its end, a review is the halves of two others with one label."""
-    (texts, labels), path = read_set(options.data, "imdb-train"), options.scratch / f"train-{rows}.parquet"
+def grown(options: Options, rows: int, name: str = "imdb-train") -> Path:
+    """One of the IMDb sets. Past its end, a review is the halves of two others with one label."""
+    (texts, labels), path = read_set(options.data, name), options.scratch / f"{name}-{rows}.parquet"
     order = sorted(range(len(texts)), key=labels.__getitem__)
     ranks, half = {row: rank for rank, row in enumerate(order)}, len(texts) // 2
 

@@ -137,6 +137,7 @@ def test_the_summary_leads_with_a_missed_class():
     given[200:203] = 1
     first_line = compute_metrics(answers(given, SENTIMENTS), truth, SENTIMENTS).summary().splitlines()[0]
     assert first_line == "Macro-F1 65.0% on 466 rows. The model found only 3 of the 66 reviews labelled neutral."
+    assert "found none of the 66" in compute_metrics(answers(truth // 2 * 2, SENTIMENTS), truth, SENTIMENTS).summary()
     polar = truth != 1
     assert (
         "No row is labelled neutral"
@@ -164,13 +165,14 @@ def test_training_says_which_model_to_use(trainer, tmp_path):
         path = toy.write(tmp_path / "a.csv", rows)
         last = trainer(
             "train", path, "--arch", "mlp", "--out", "model", "--overwrite", "--from-scratch"
-        ).stdout.splitlines()[-2]
+        ).stdout.splitlines()[-3:-1]
+        last = "\n".join(last)
         assert last in (tmp_path / "model/report.html").read_text()
         assert last in (tmp_path / "model/README.md").read_text()
         return last
 
     jargon = [(re.sub("|".join(toy.GOOD), "wicked sick", text), label) for text, label in toy.reviews(600)]
-    assert re.search(r"the shipped mlp has a macro-F1 of .* Use this model\. Its .*\)\.$", verdict(jargon))
+    assert re.search(r"the shipped mlp has a macro-F1 of .*\nUse this model\. Its .*\)\.$", verdict(jargon))
     # Here the training rows have the wrong labels, and only the test rows have the right ones.
     corpus = read_corpus([toy.write(tmp_path / "a.csv", toy.reviews(600))], ReadOptions())
     test = split_rows(corpus.labelled, corpus.texts.keys, corpus.classes, (75, 15, 10), 0).test

@@ -198,7 +198,7 @@ def test_held_out_texts_do_not_return_among_the_teachers(trainer, tiny_mlp, toy_
 def test_a_class_that_is_seldom_found_is_pointed_out(trainer, tmp_path):
     rows = [(text, "postive" if at % 10 == 0 else label) for at, (text, label) in enumerate(FRESH)]
     result = trainer("train", toy.write(tmp_path / "a.csv", rows), "--from-scratch", "--arch", "mlp", "--out", "model")
-    assert re.match(r"Macro-F1 [^\n]* found only [01] of the \d+ reviews labelled postive", result.stdout)
+    assert re.match(r"Macro-F1 [^\n]* found (none|only 1) of the \d+ reviews labelled postive", result.stdout)
     assert "merge it into another with --label-map" in result.stdout
 
 

@@ -136,7 +136,10 @@ def train(
                 click.echo(f"  {verdict}: {excerpt(sample.text, 80)}", err=True)
         click.echo(f"{result.metrics.summary()}\nThese figures were measured on {result.evaluated_on}.")
         if result.metrics.weaknesses():
-            click.echo("Label more reviews of such a class, or merge it into another with --label-map.")
+            click.echo(
+                "If a class is missed or has no test rows, label more of its reviews, "
+                "or merge it into another with --label-map."
+            )
         click.echo(result.verdict)
         click.echo(f"The model is in {out.resolve()}, with its report, {PAGE}.")
 

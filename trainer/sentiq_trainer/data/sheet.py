@@ -47,17 +47,19 @@ def open_sheet(path: Path) -> ReviewFile | None:
     with suppress(DataError):
         if path.is_file():
             file = open_reviews(path, text_column=TEXT, label_column=LABEL, labelled=True)
-            return file if KEY in file.table.columns else None
+            file.columns.find(KEY, "a sheet")
+            return file
     return None
 
 
 def read_sheet(file: ReviewFile, earlier: TextStore) -> FilledSheet:
     """The rows that are filled in. A review that is among the `earlier` texts gets its text from there."""
     filled, written, offered = [], [], set[str]()
+    key_column = file.columns.find(KEY, "a sheet")
     for block, records in file.blocks():
         if block.broken:  # skipping the row could lose someone's work
             raise DataError(f"{file.name}: {block.broken[min(block.broken)]}. Repair that row in the sheet.")
-        for record, cell in zip(records, block.text_column(KEY), strict=True):
+        for record, cell in zip(records, block.text_column(key_column), strict=True):
             match = _KEY.fullmatch(cell.strip())
             written.append((int(match[1], 16), int(match[2], 16)) if match else (0, NO_ID))
             if isinstance(record, Review):

@@ -63,7 +63,7 @@ class ShippedComparison(NamedTuple):
 
     def summary(self) -> str:
         folded = f"With the stars folded into three classes, this model has a macro-F1 of {self.trained.macro_f1:.1%}. "
-        seen = f" It was trained on {self.seen:,} of these rows, so its figures may be too high."
+        seen = f" It was trained on {self.seen:,} of these rows, so the figures may be too high."
         return (
             f"{folded * self.folded}On the same rows, the shipped {self.name} has a macro-F1 of "
             f"{self.shipped.macro_f1:.1%} and an accuracy of {self.shipped.accuracy:.1%}.{seen * bool(self.seen)}"

@@ -69,7 +69,7 @@ class TrainingResult:
             return "To learn whether this model or a shipped one is better, run `trainer compare` on labelled reviews."
         if self.shipped is None:
             return "Use this model. The shipped models cannot answer with its classes."
-        return f"{self.shipped.summary()} {self.shipped.advice()}"
+        return f"{self.shipped.summary()}\n{self.shipped.advice()}"
 
     def most_confident(self, correct: bool, count: int) -> list[Sample]:
         confidence, answers, truth = self.scores.confidence, self.scores.classes, self.truth
