@@ -6,6 +6,8 @@ import spacy
 
 from sentiq_classifier import ModelError, load
 from sentiq_classifier.storage.folder import locate
+from tests import toy
+from tests.conftest import tiny
 
 
 @pytest.fixture
@@ -68,8 +70,16 @@ def test_weights_that_are_partly_zeroes_do_not_load(folder, start, end):
         load(folder)
 
 
+@pytest.fixture(scope="module")
+def small_mlp(tmp_path_factory):
+    """Only whole disk blocks of zeroes are found, and the tiny MLP has too few n-grams to fill them."""
+    return tiny(
+        toy.write(tmp_path_factory.mktemp("small") / "a.csv", toy.reviews(3_000)), arch="mlp", from_scratch=True
+    )
+
+
 @pytest.mark.parametrize(("start", "end"), [(0.1, 1), (0.1, 0.3)])
-@pytest.mark.parametrize("kind", ["tiny_mlp", "tiny_transformer"])
+@pytest.mark.parametrize("kind", ["small_mlp", "tiny_transformer"])
 def test_zeroes_are_also_found_in_a_folder_without_checksums(request, tmp_path, kind, start, end):
     folder = shutil.copytree(request.getfixturevalue(kind), tmp_path / "copy")
     edit(folder, sentiq_format=1, checksums={}, probe_logits=[])
