@@ -13,7 +13,7 @@ from sentiq_worker.http.parsing import MAX_MARKS, MAX_REVIEWS
 Schema = dict[str, Any]
 
 ERRORS = {
-    400: "The request is malformed.",
+    400: "The request is malformed. The answer is plain text if it is no valid HTTP, or its URL is over 8 KB.",
     401: "The token is missing or wrong.",
     403: "The service has no token, and the request comes from a web page or names another host.",
     408: "The body did not arrive in time.",
@@ -30,6 +30,7 @@ ERRORS = {
 def document(needs_token: bool) -> Schema:
     token: Schema = {"security": [{"token": []}]} if needs_token else {}
     errors = {str(status): _error(status, meaning) for status, meaning in ERRORS.items()}
+    errors["400"]["content"] |= _text("")["content"]  # aiohttp's own answer
     answers = {"200": _content("One result for each review, in order.", "Results")} | errors
     accepted = {"202": _content('With "wait": false, the reviews are safely accepted.', "Accepted")}
     deleted = [
