@@ -8,10 +8,14 @@ from collections.abc import Mapping
 from functools import lru_cache
 from ipaddress import ip_address
 
+from aiohttp import hdrs
+from multidict import istr
+
 from sentiq_worker.errors import QueueError
 from sentiq_worker.http.errors import HttpError
 
 BACKLOG = 2048
+FETCH_SITE = istr("Sec-Fetch-Site")
 
 
 def listen(host: str, port: int, has_token: bool) -> socket.socket:
@@ -44,7 +48,7 @@ class Guard:
         if self.token is None:
             self._refuse_web_pages(headers)
         elif needs_token:
-            scheme, _, given = headers.get("Authorization", "").partition(" ")
+            scheme, _, given = headers.get(hdrs.AUTHORIZATION, "").partition(" ")
             matches = hmac.compare_digest(given.strip().encode(errors="replace"), self.token)
             if not (matches and scheme.lower() == "bearer"):
                 message = 'The token is missing or wrong. Send it as "Authorization: Bearer TOKEN".'
@@ -52,9 +56,9 @@ class Guard:
 
     def _refuse_web_pages(self, headers: Mapping[str, str]) -> None:
         # A page whose own name was made to resolve to 127.0.0.1 (DNS rebinding) still sends that name.
-        if not self.is_local(headers.get("Host", "localhost")):
+        if not self.is_local(headers.get(hdrs.HOST, "localhost")):
             message = "Call this service as localhost or 127.0.0.1. To use another name, start it with a token."
             raise HttpError(403, message, "Host")
         # Browsers add these, and a page cannot remove them. "none" means that the user typed the address.
-        if "Origin" in headers or headers.get("Sec-Fetch-Site", "none") != "none":
+        if hdrs.ORIGIN in headers or headers.get(FETCH_SITE, "none") != "none":
             raise HttpError(403, "A web page may not use this service. Call it from your backend.", "Origin")

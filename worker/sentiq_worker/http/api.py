@@ -58,7 +58,7 @@ class Api:
 
     async def handle(self, request: web.BaseRequest) -> web.Response:
         start, metrics = time.perf_counter(), self.metrics
-        handler, name, needs_token = self.routes.get((request.method, request.rel_url.path), self.no_route)
+        handler, name, needs_token = self.routes.get((request.method, request.rel_url.raw_path), self.no_route)
         metrics.in_progress += 1
         try:
             self.guard.check(request.headers, needs_token)
@@ -119,7 +119,7 @@ class Api:
         return health_response(self.unready_reasons())
 
     async def _refuse_path(self, request: web.BaseRequest) -> web.Response:
-        if not (allowed := ", ".join(method for method, path in self.routes if path == request.rel_url.path)):
+        if not (allowed := ", ".join(method for method, path in self.routes if path == request.rel_url.raw_path)):
             raise HttpError(404, "There is no such path. /openapi.json lists the routes.", "path")
         response = error_response(HttpError(405, f"This path takes only {allowed}.", "method"))
         response.headers["Allow"] = allowed

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 from multidict import MultiMapping
@@ -20,11 +20,16 @@ MAX_MARKS = 100_000  # brackets and commas; with more, a small body could take g
 
 NOT_A_REVIEW = Reject("", "bad_record", "A review is an object with an id and a text.")
 
-_decode = msgspec.json.Decoder().decode
+
+class Texts(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+    texts: Annotated[list[str], msgspec.Meta(max_length=MAX_REVIEWS)]
+
+
+_decode, _decode_texts = msgspec.json.Decoder().decode, msgspec.json.Decoder(Texts).decode
 
 
 def parse_texts(body: bytes) -> Call:
-    texts = _list(_fields(body, ("texts",)), "texts")
+    texts = _usual_texts(body) or _list(_fields(body, ("texts",)), "texts")
     return Call(None, [validate(Entry("", text), 0, False) for text in texts], [])
 
 
@@ -51,6 +56,14 @@ def parse_deletes(query: MultiMapping[str]) -> Call:
         if entry.reason:
             raise HttpError(400, entry.detail, entry.reason.removeprefix("bad_"))
     return Call(dataset, [], deletes)
+
+
+def _usual_texts(body: bytes) -> list[str] | None:
+    """A shortcut for a small body with only strings. Its type allows no nesting, and its size few values."""
+    try:
+        return _decode_texts(body).texts if len(body) <= MAX_MARKS else None
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        return None
 
 
 def _fields(body: bytes, names: tuple[str, ...]) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import msgspec
 from aiohttp import hdrs, web
+from multidict import CIMultiDict
 
 from sentiq_worker.http.errors import HttpError
 
@@ -9,7 +10,7 @@ JSON = "application/json"
 RETRY = {"Retry-After": "1"}
 HEADERS_BY_STATUS = {401: {"WWW-Authenticate": "Bearer"}, 429: RETRY, 503: RETRY}
 
-_JSON_HEADERS = {hdrs.CONTENT_TYPE: JSON, hdrs.SERVER: "sentiq"}
+_JSON_HEADERS = CIMultiDict({hdrs.CONTENT_TYPE: JSON, hdrs.SERVER: "sentiq"})
 _encode = msgspec.json.Encoder().encode
 
 

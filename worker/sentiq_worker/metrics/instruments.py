@@ -1,8 +1,9 @@
 """Counters and histograms that take a whole batch at once, and have every series from the start."""
 
+from array import array
 from bisect import bisect_left
 from collections.abc import Sequence
-from itertools import product
+from itertools import accumulate, product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,7 +30,8 @@ class Histogram:
 
     def __init__(self, name: str, meaning: str, bounds: Sequence[float], **series: Sequence[str]) -> None:
         self.name, self.meaning, self.series, self.bounds = f"sentiq_{name}", meaning, series, list(bounds)
-        self.counts = {labels: np.zeros(len(bounds) + 1) for labels in product(*series.values())}
+        # Not numpy's arrays, which are slow to change one element of.
+        self.counts = {labels: array("d", [0] * (len(bounds) + 1)) for labels in product(*series.values())}
         self.sums = dict.fromkeys(self.counts, 0.0)
         self._float32_bounds = np.array(bounds, np.float32)
 
@@ -38,16 +40,15 @@ class Histogram:
         self.sums[labels] += value * times
 
     def observe_all(self, values: NDArray[np.float32]) -> None:
-        self.counts[()] += np.bincount(self._float32_bounds.searchsorted(values), minlength=len(self.bounds) + 1)
+        counts = np.frombuffer(self.counts[()])
+        counts += np.bincount(self._float32_bounds.searchsorted(values), minlength=len(counts))
         self.sums[()] += float(values.sum(dtype=np.float64))
 
     def family(self, queue: str) -> Metric:
         family = HistogramMetricFamily(self.name, self.meaning, labels=["queue", *self.series])
         edges = [*map(floatToGoString, self.bounds), "+Inf"]
         for labels, counts in self.counts.items():
-            family.add_metric(
-                [queue, *labels], list(zip(edges, counts.cumsum().tolist(), strict=True)), self.sums[labels]
-            )
+            family.add_metric([queue, *labels], list(zip(edges, accumulate(counts), strict=True)), self.sums[labels])
         return family
 
 
