@@ -23,7 +23,7 @@ class Watchdog:
         for inner in ("main", "scorer", "expensive"):  # of a Fallback, a Narrowed and a Cascade
             slowest = getattr(slowest, inner, slowest)
         # The first run may fill caches. A quick model gets more runs, since one pause would distort its speed.
-        while len(timings) < 2 or (len(timings) < 20 and sum(timings[1:]) < 0.01):
+        while len(timings) < 2 or (len(timings) < 20 and len(timings) * min(timings) < 0.2):
             start = time.perf_counter()
             slowest.score(SAMPLE)
             timings.append(time.perf_counter() - start)
