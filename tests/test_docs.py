@@ -60,8 +60,9 @@ def test_commands_that_need_no_server_run(name, tmp_path, monkeypatch):
         assert result.exit_code == 0, result.output
 
 
-def test_the_python_examples_run():
-    examples = blocks(ROOT / "docs/models.md", "python")
+@pytest.mark.parametrize("name", ["docs/models.md", "docs/topics.md"])
+def test_the_python_examples_run(name):
+    examples = blocks(ROOT / name, "python")
     assert examples
     for example in examples:
         assert "assert" in example
