@@ -46,6 +46,11 @@ def test_the_shipped_models_agree_with_the_cpu(name, backend):
     assert gpu_memory("cuda:0")[0] > 0
 
 
+def test_topics_are_the_same_beside_a_model_on_the_gpu():
+    on_gpu, on_cpu = (load("transformer", device, topics=True).score(TEXTS) for device in (select_device(0), "cpu"))
+    np.testing.assert_array_equal(on_gpu.topics.sentiments, on_cpu.topics.sentiments)
+
+
 @pytest.mark.parametrize("name", ["mlp", "transformer"])
 @pytest.mark.filterwarnings("ignore:Synchronization debug mode")
 @torch.inference_mode()
