@@ -31,6 +31,7 @@ def test_the_wheel_does_the_main_job_beside_a_users_own_modules(tmp_path):
     counts = json.loads(run(site / "bin/worker", "score", "reviews.csv", "--json", **outside))
     assert counts["scored"] > 20
     assert counts["read"] == counts["scored"] + counts["rejected"]
+    assert "report.html" in run(site / "bin/worker", "report", "shop-reviews.csv", **outside)
     assert "Accuracy" in run(site / "bin/trainer", "train", "reviews.csv", "--arch", "mlp", "--out", "model", **outside)
 
 

@@ -21,6 +21,13 @@ def test_the_example_tells_its_story(worker):
     assert [path.name for path in Path().iterdir()] == ["report.html"]
 
 
+def test_a_users_own_topic_is_ranked_too(worker):
+    Path("topics.toml").write_text('leaks = ["leak", "leaks", "leaking", "drips"]')
+    topics = json.loads(worker("report", EXAMPLE, "--topic-file", "topics.toml", "--json").stdout)["topics"]
+    complaints = {topic["name"]: topic["complaints"] for topic in topics}
+    assert min(complaints["leaks"], complaints["service"]) >= 10
+
+
 def test_every_row_is_accounted_for(report):
     texts = ["it broke", "very good", "meh really", "", "zzz zzz", "so good", "it is good now"]
     found = report([{"review_id": at % 6, "text": text} for at, text in enumerate(texts)])

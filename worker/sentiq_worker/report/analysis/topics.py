@@ -17,30 +17,31 @@ def rank_topics(reviews: Reviews, timeline: Timeline | None, concrete: NDArray[n
     """
     if reviews.topics is None:
         return None
-    sentiments = reviews.topics.sentiments
-    mentioned = sentiments != NOT_MENTIONED
-    complaints, praise = (sentiments == SENTIMENTS.index(name) for name in (NEGATIVE, POSITIVE))
-    rises: dict[int, Rise] = {}
-    if timeline:
-        counts, totals = np.stack([timeline.count(column) for column in complaints.T]), timeline.count()
-        strength, since = find_rises(counts, totals, len(counts))
-        rises = {at: timeline.rise(counts[at], totals, since[at]) for at in np.flatnonzero(strength).tolist()}
-    alone = mentioned.sum(axis=1) == 1  # a review about one topic shows that topic best
-    stars = reviews.rows["star_polarity"]
-    topics = [
-        Topic(
+    columns, stars = reviews.topics.sentiments.T, reviews.rows["star_polarity"]
+    mentions = np.zeros(len(reviews.rows), np.intp)
+    for column in columns:
+        mentions += column != NOT_MENTIONED
+    alone, topics = mentions == 1, []  # a review about one topic shows that topic best
+    for name, column in zip(reviews.topics.names, columns, strict=True):
+        complaints, praise = (column == SENTIMENTS.index(sentiment) for sentiment in (NEGATIVE, POSITIVE))
+        topic = Topic(
             name,
-            int(mentioned[:, at].sum()),
-            int(complaints[:, at].sum()),
-            int(praise[:, at].sum()),
-            rises.get(at),
-            _quote(reviews, complaints[:, at] & reviews.negative & (stars <= 0), alone, concrete),
-            _quote(reviews, praise[:, at] & reviews.positive & (stars >= 0), alone),
+            int((column != NOT_MENTIONED).sum()),
+            int(complaints.sum()),
+            int(praise.sum()),
+            _rise(timeline, complaints, len(columns)) if timeline else None,
+            _quote(reviews, complaints & reviews.negative & (stars <= 0), alone, concrete),
+            _quote(reviews, praise & reviews.positive & (stars >= 0), alone),
         )
-        for at, name in enumerate(reviews.topics.names)
-        if mentioned[:, at].any()
-    ]
+        if topic.mentions:
+            topics.append(topic)
     return sorted(topics, key=lambda topic: (-topic.complaints, -topic.mentions))
+
+
+def _rise(timeline: Timeline, complaints: NDArray[np.bool_], topics: int) -> Rise | None:
+    counts, totals = timeline.count(complaints), timeline.count()
+    (strength,), (since,) = find_rises(counts[None], totals, topics)
+    return timeline.rise(counts, totals, since) if strength else None
 
 
 def _quote(reviews: Reviews, chosen: NDArray[np.bool_], *preferences: NDArray[np.bool_]) -> Quote | None:

@@ -10,7 +10,7 @@ from sentiq_worker.report.phrases.tokens import tokenize_batches
 from sentiq_worker.report.reviews import Reviews, plain_text
 from sentiq_worker.report.statistics import Integers
 
-SAMPLE_BYTES = 5 << 20  # of each label
+SAMPLE_BYTES = 4 << 20  # of each label
 SAMPLE_REVIEWS = 100_000
 
 
