@@ -1,9 +1,11 @@
 """Training that starts from a shipped model."""
 
 import random
+from functools import cache
 
 import numpy as np
 import pytest
+import torch
 
 from sentiq_classifier import load
 from sentiq_classifier.backends.runner import Runner
@@ -13,6 +15,8 @@ from sentiq_trainer.data.texts import text_keys
 from sentiq_trainer.data.trained_on import read_trained_on, was_trained_on
 from sentiq_trainer.settings import ReadOptions, Settings
 from sentiq_trainer.train import train
+from sentiq_trainer.training import base
+from sentiq_trainer.training.adaptation.regression import Regression
 from sentiq_trainer.training.examples import prepare
 from sentiq_trainer.training.fit import fit
 from sentiq_trainer.training.processes import ProcessGroup
@@ -37,11 +41,21 @@ def marked(words, count, filler=toy.PLAIN, space=" "):
     return [(space.join([*rng.choices(filler, k=6), word]), words[word]) for word in rng.choices(list(words), k=count)]
 
 
-def fitted_scorer(tmp_path, rows, **settings):
+def prepared(tmp_path, rows, **settings):
     settings = Settings(**settings)
-    examples = prepare(read_corpus([toy.write(tmp_path / "a.csv", rows)], ReadOptions()), settings)
-    fitted = fit(examples, settings, ProcessGroup())
+    return prepare(read_corpus([toy.write(tmp_path / "a.csv", rows)], ReadOptions()), settings), settings
+
+
+def fitted_scorer(tmp_path, rows, **settings):
+    fitted = fit(*prepared(tmp_path, rows, **settings), ProcessGroup())
     return Runner(fitted.network, fitted.config)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def each_base_is_loaded_once():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(base, "load_base", cache(base.load_base))
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -78,7 +92,9 @@ def test_rows_that_the_base_was_trained_on_are_not_held_out(adapted, tmp_path):
     assert len(examples.split.test) > 10
     assert not seen[examples.split.test].any()
     assert seen[examples.split.train].sum() == seen.sum() > 90
-    assert not examples.trusted_weights(np.arange(400))[seen].any()
+    weights = examples.trusted_weights(np.arange(400))
+    assert not weights[seen].any()
+    assert np.bincount(corpus.classes, weights) == pytest.approx(np.bincount(corpus.classes))
 
 
 @pytest.mark.parametrize(("arch", "epochs"), [("mlp", None), ("transformer", None), ("transformer", 1)])
@@ -94,6 +110,40 @@ def test_stars_take_after_the_sentiments(tmp_path):
     assert answers(scorer, [f"it was {word}" for word in words]) == list(words.values())
     stars = [int(answer[0]) for answer in answers(scorer, UNTAUGHT)]
     assert [star > 3 for star in stars] == [label == "positive" for label in UNTAUGHT.values()]
+
+
+def test_the_network_answers_what_the_regression_fitted(tmp_path, monkeypatch):
+    # Each row's logits then come from the fit on all rows, and not from a fold.
+    monkeypatch.setattr("sentiq_trainer.training.adaptation.regression._VARIANCE_FACTORS", (4,))
+    monkeypatch.setattr(Regression, "_cross_validate", lambda self, x: self._solve(x, self.sample.weights).logits)
+    rng = random.Random(0)
+    rows = [(text, f"{rng.randint(1, 3) + 2 * (label == 'positive')} stars") for text, label in toy.reviews(150)]
+    examples, settings = prepared(tmp_path, rows)
+    fitted, texts = fit(examples, settings, ProcessGroup()), examples.corpus.texts[examples.split.train]
+    with torch.no_grad():
+        logits, mlp_logits = (each.network(each.network.encode(texts)) for each in (fitted, fitted.mlp))
+    skipped = fitted.network.skips(mlp_logits)
+    torch.testing.assert_close(mlp_logits, fitted.mlp.held_out_logits, atol=2e-3, rtol=0)
+    torch.testing.assert_close(logits[~skipped], fitted.held_out_logits[~skipped], atol=2e-3, rtol=0)
+    # It skips attention as often as the shipped model does, which is what makes it as fast.
+    old = examples.base
+    share = old.transformer.skips(old.mlp(old.mlp.encode(texts))).float().mean()
+    assert 0.1 < share < 0.9
+    assert abs(skipped.float().mean() - share) < 0.02
+
+
+def test_a_run_in_epochs_resumes_to_the_same_model(tmp_path, caplog):
+    examples, settings = prepared(tmp_path, toy.reviews(100), epochs=1)
+    with caplog.at_level("INFO"):
+        first, resumed = (fit(examples, settings, ProcessGroup(), tmp_path).network.state_dict() for _ in range(2))
+    assert caplog.text.count("Resuming after") == 2  # the MLP and the Transformer
+    torch.testing.assert_close(first, resumed, atol=0, rtol=0)
+
+
+@pytest.mark.parametrize("start", [{"from_scratch": True}, {"preset": "reference"}])
+def test_a_model_from_nothing_has_no_base(tmp_path, start):
+    examples, _ = prepared(tmp_path, toy.reviews(100), **start)
+    assert (examples.base, examples.language) == (None, "en")
 
 
 @pytest.mark.parametrize("start", [{}, {"from_scratch": True}, {"preset": "reference", "epochs": 60}])

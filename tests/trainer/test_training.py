@@ -12,8 +12,9 @@ from sentiq_classifier import load
 from sentiq_trainer import train
 from sentiq_trainer.data.corpus import read_corpus
 from sentiq_trainer.data.split import Split
+from sentiq_trainer.evaluation.metrics import macro_f1
 from sentiq_trainer.settings import ReadOptions, Settings
-from sentiq_trainer.training.calibration import calibrate
+from sentiq_trainer.training.calibration import calibrate, calibrate_for_macro_f1
 from sentiq_trainer.training.examples import prepare
 from sentiq_trainer.training.loop import TrainingLoop
 from sentiq_trainer.training.processes import ProcessGroup
@@ -217,6 +218,23 @@ def test_calibration_undoes_a_known_distortion():
     scales, bias, _ = calibrate((honest * 4 + torch.tensor([4.0, 0, -4]))[None], truth, torch.ones(len(truth)))
     assert scales == pytest.approx([0.25], rel=0.05)
     assert bias == pytest.approx([-1, 0, 1], abs=0.1)
+
+
+@pytest.mark.parametrize(("shares", "least_gain"), [([0.3, 0.05, 0.65], 0.04), ([0.5, 0.5], -0.005)])
+def test_the_default_calibration_finds_a_rare_class_and_costs_equal_ones_nothing(shares, least_gain):
+    torch.manual_seed(0)
+    places, shares = torch.linspace(-1.3, 1.3, len(shares)), torch.tensor(shares)
+    truth = torch.multinomial(shares, 20_000, replacement=True)
+    honest = shares.log() - (places[truth, None] + torch.randn(len(truth), 1) - places) ** 2 / 2
+    (scale,), bias, _ = calibrate_for_macro_f1(honest[None, :500], truth[:500], torch.ones(500))
+    confidence, answers = (honest * scale + torch.tensor(bias)).softmax(dim=1).max(dim=1)
+
+    def f1(answers):
+        counts = (np.bincount(each, minlength=len(shares)) for each in (truth[answers == truth], truth, answers))
+        return macro_f1(*counts)
+
+    assert f1(answers) > f1(honest.argmax(dim=1)) + least_gain
+    assert (answers == truth)[confidence >= 0.9].float().mean() > 0.9
 
 
 @pytest.mark.parametrize(

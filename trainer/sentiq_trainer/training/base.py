@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from sentiq_classifier.storage.folder import locate, read_config, read_network, 
 from sentiq_classifier.text.subwords import SubwordTokenizer
 from sentiq_trainer.data.corpus import Corpus
 from sentiq_trainer.settings import Settings
+from sentiq_trainer.training.adaptation.classes import class_mapping
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +39,10 @@ class BaseModel:
     mlp: Mlp
     transformer: Transformer | None
     subwords: list[str]  # the first rows of the MLP's table are theirs, in this order
+
+    def knows(self, labels: Sequence[str]) -> bool:
+        """Whether any of these classes is like one of its own."""
+        return bool(class_mapping(labels, self.config.labels).any())
 
 
 def choose_base(corpus: Corpus, settings: Settings) -> BaseModel | None:

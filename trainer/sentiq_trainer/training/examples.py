@@ -47,10 +47,16 @@ class Examples:
 
     def trusted_weights(self, rows: Rows) -> NDArray[np.float32]:
         """For choosing settings and calibrating. The teacher's labels and the base's own training rows mislead."""
-        trusted = ~np.isin(rows, self.teacher_rows)
-        if self.base:
-            trusted &= ~was_trained_on(self.corpus.texts.keys[rows], self.base.folder)
-        return self.weights[rows] * (trusted if _are_enough(trusted) else np.float32(1))
+        weights, classes, seen = self.weights[rows], self.corpus.classes[rows], np.zeros(len(rows), np.bool_)
+        if _are_enough(own := ~np.isin(rows, self.teacher_rows)):
+            weights = weights * own
+        if self.base and self.base.knows(self.corpus.labels):
+            seen = was_trained_on(self.corpus.texts.keys[rows], self.base.folder)
+        # Each class keeps its total weight, because the rows that the base has not seen may hold a different mix.
+        totals, unseen = (np.bincount(classes, each) for each in (weights, weights * ~seen))
+        if not _are_enough(~seen[weights > 0]) or np.count_nonzero(unseen) < np.count_nonzero(totals):
+            return weights
+        return np.asarray(weights * ~seen * (totals / np.maximum(unseen, 1e-12))[classes], np.float32)
 
     @property
     def fingerprint(self) -> bytes:
@@ -77,7 +83,7 @@ def prepare(corpus: Corpus, settings: Settings, teacher: Scorer | None = None, s
     )
     if len(own):
         split = split._replace(train=np.union1d(split.train, teacher_rows))
-    if base := choose_base(corpus, settings):
+    if (base := choose_base(corpus, settings)) and base.knows(labels):
         split = _hold_out_only_unseen(split, was_trained_on(corpus.texts.keys, base.folder))
     if settings.rows:
         held = (

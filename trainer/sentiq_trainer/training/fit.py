@@ -118,7 +118,7 @@ def _fit_from_base(
 
     log.info(f"Adapting the mlp on {processes.device}.")
     keys = choose_ngrams(examples, base.mlp.tokenizer, mlp_config(examples).ngrams, least=2)
-    mlp = extended_mlp(base, keys, len(labels))
+    mlp = extended_mlp(base, keys, labels)
     mlp_logits = adapt_mlp(mlp, base, sample, with_ngrams=not in_epochs)
     if in_epochs:
         # With a Transformer, the user's epochs, batch size and learning rate are meant for that.

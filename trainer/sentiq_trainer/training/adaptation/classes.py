@@ -1,13 +1,13 @@
 """What the names of the classes say: which of the base model's classes each is like, and which are neighbours."""
 
 import math
-import re
 from collections.abc import Sequence
 
 import torch
 from torch.nn import functional
 
 from sentiq_classifier.scorer import SENTIMENTS
+from sentiq_trainer.data.labels import star_values
 
 _ALONG_THE_SCALE = 0.75  # the share of a weight's prior variance that says which end of the scale it leans to
 
@@ -37,7 +37,6 @@ def _places(labels: Sequence[str]) -> torch.Tensor | None:
     """From -1 to 1, if the classes are sentiments or stars."""
     if set(labels) <= set(SENTIMENTS):
         return torch.tensor([SENTIMENTS.index(label) - 1.0 for label in labels])
-    stars = [float(found[1]) for label in labels if (found := re.fullmatch(r"(\d+(?:\.\d+)?) stars?", label))]
-    if len(stars) < len(labels):
+    if not (stars := star_values(labels)):
         return None
     return 2 * (torch.tensor(stars) - min(stars)) / (max(stars) - min(stars)) - 1

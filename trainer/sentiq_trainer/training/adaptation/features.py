@@ -9,8 +9,7 @@ from torch.nn import functional
 
 from sentiq_classifier.device import upload
 
-_IDF_POWER = 0.25
-_LEAST_VARIANCE = 0.05
+_LEAST_VARIANCE = 0.05  # that a feature is taken to have
 
 
 class SparseMatrix:
@@ -73,6 +72,7 @@ class SparseGroup(NamedTuple):
     characters: SparseMatrix  # [n-grams, character n-grams]
     norms: torch.Tensor  # [texts, 1]: what each text's features are divided by
     variances: tuple[float, float]  # as in DenseGroup, for the two kinds of feature
+    idf_power: float
 
     def logits(self, ngram_weights: torch.Tensor, character_weights: torch.Tensor) -> torch.Tensor:
         return self.ngrams @ (ngram_weights + self.characters @ character_weights) / self.norms
@@ -86,7 +86,7 @@ class SparseGroup(NamedTuple):
         """[features, 1] for each kind. As in TF-IDF, a rare feature may get a larger weight."""
         texts, random = len(self.norms), torch.Generator().manual_seed(0)
         frequencies = self.column_sums(torch.ones_like(self.norms))
-        result = [(1 + ((1 + texts) / (1 + each.clamp(max=texts))).log()) ** _IDF_POWER for each in frequencies]
+        result = [(1 + ((1 + texts) / (1 + each.clamp(max=texts))).log()) ** self.idf_power for each in frequencies]
         for kind, variance in enumerate(self.variances):
             # Random weights show how much variance the features add.
             trial = [torch.randn(len(each), 16, generator=random).to(each.device) * each for each in result]

@@ -17,17 +17,23 @@ from sentiq_trainer.training.base import BaseModel
 
 # The prior of each group of features: the variance that it adds to a logit.
 LOGITS, HIDDEN, EMBEDDINGS, NGRAMS, CHARACTERS = 0.5, 0.1, 0.5, 1.5, 0.8
+_IDF_POWER, _NEW_CLASSES_IDF_POWER = 0.25, 1.0  # opinions are in common words, and subjects in rare ones
+_SUBWORD_SQUARE = 2.0  # about the mean of the shipped model's, with its n-grams
 _COMMON_SUBWORDS = 20_000  # their mean embedding stands for a word that means nothing in particular
 
 
-def extended_mlp(base: BaseModel, keys: NDArray[np.uint32], classes: int) -> Mlp:
+def extended_mlp(base: BaseModel, keys: NDArray[np.uint32], labels: tuple[str, ...]) -> Mlp:
     """The base's n-grams and hidden layer, with empty rows for the new `keys`, and no weights to the classes yet."""
     old, kept = base.mlp, 1 + base.mlp.config.hidden
     keys = np.concatenate([old.vocabulary.keys, keys[~np.isin(keys, old.vocabulary.keys)]])
-    model = Mlp(replace(old.config, ngrams=len(keys)), old.tokenizer, keys, classes)
+    model = Mlp(replace(old.config, ngrams=len(keys)), old.tokenizer, keys, len(labels))
     with torch.no_grad():
         model.ngram_table[: len(old.ngram_table), :kept] = old.ngram_table[:, :kept]
         model.hidden_bias.copy_(old.hidden_bias)
+        if not base.knows(labels):
+            # The base normalises a text by how much it says about the base's classes. Now only its length counts.
+            model.ngram_table[:, 0] = 0
+            model.ngram_table[1 : len(base.subwords), 0] = _SUBWORD_SQUARE
     return model
 
 
@@ -35,13 +41,12 @@ def extended_mlp(base: BaseModel, keys: NDArray[np.uint32], classes: int) -> Mlp
 def adapt_mlp(model: Mlp, base: BaseModel, sample: Sample, with_ngrams: bool) -> torch.Tensor:
     """Sets the weights to the classes in an `extended_mlp`, on the CPU. Returns the sample's held-out logits."""
     old, hidden, device = base.mlp, base.mlp.config.hidden, sample.targets.device
-    sums = old.sum_rows(old.encode(sample.texts).inputs)
-    norms = (sums[:, :1] + 1).sqrt()
-    sums = sums[:, 1:] / norms
+    bags = model.encode(sample.texts).inputs
+    norms = (model.sum_rows(bags)[:, :1] + 1).sqrt()
+    sums = old.sum_rows(old.encode(sample.texts).inputs)[:, 1:] / norms
     units = torch.relu(sums[:, :hidden] + old.hidden_bias)
     logits, mapping = sums[:, hidden:] + old.output(units), class_mapping(sample.labels, base.config.labels)
 
-    bags = model.encode(sample.texts).inputs
     rows, reviews = np.unique(bags.rows, return_counts=True)
     subwords = rows[rows < len(base.subwords)]
     rows = np.concatenate([subwords, rows[(rows >= len(base.subwords)) & (reviews > 1)]])
@@ -57,7 +62,8 @@ def adapt_mlp(model: Mlp, base: BaseModel, sample: Sample, with_ngrams: bool) ->
     if with_ngrams:
         spellings = character_ngrams([base.subwords[id] for id in subwords] + [""] * (len(rows) - len(subwords)))
         keys = np.unique(spellings.rows)
-        sparse = SparseGroup(ngrams, _matrix(spellings, keys, device), norms, (NGRAMS, CHARACTERS))
+        idf_power = _IDF_POWER if base.knows(sample.labels) else _NEW_CLASSES_IDF_POWER
+        sparse = SparseGroup(ngrams, _matrix(spellings, keys, device), norms, (NGRAMS, CHARACTERS), idf_power)
     solution = Regression(sample, (logits @ mapping).to(device), dense, sparse).fit()
 
     from_logits, from_units, from_sums, from_meanings = solution.dense

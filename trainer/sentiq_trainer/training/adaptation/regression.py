@@ -12,7 +12,7 @@ from sentiq_trainer.training.adaptation.sample import Sample
 
 _CURVATURE = 0.15  # a typical second derivative of one row's loss
 _ITERATIONS = 25
-_FREEDOMS = (1, 4, 16, 64)  # factors on the priors' variances; clean labels that are new to the base need a high one
+_VARIANCE_FACTORS = (1, 4, 16, 64)  # on the priors; clean labels that are new to the base need a high one
 
 
 class Solution(NamedTuple):
@@ -31,13 +31,15 @@ class Regression:
         self, sample: Sample, offsets: torch.Tensor, dense: Sequence[DenseGroup], sparse: SparseGroup | None = None
     ) -> None:
         self.sample, self.offsets, self.sparse = sample, offsets, sparse
-        self.sizes, self.dense = [group.values.shape[1] for group in dense], torch.cat([g.values for g in dense], dim=1)
+        self.sizes = [group.values.shape[1] for group in dense]
+        self.dense = torch.cat([group.values for group in dense], dim=1)
         # L-BFGS needs few steps if the loss curves alike in all directions. So the dense features are rotated to
-        # their principal axes, and `solve` scales each weight by its feature's sum of squares.
+        # their principal axes, and `_solve` scales each weight by its feature's sum of squares.
         deviations = torch.cat([group.deviations() for group in dense])
         centred = ((self.dense - self.dense.mean(dim=0)) * deviations).double()
         squares, axes = (each.float() for each in torch.linalg.eigh(centred.T @ centred))
         self.axes = deviations[:, None] * axes
+        # These two have an item for the bias, the dense features, and each kind of sparse feature.
         self.deviations = [torch.ones_like(squares)[:1, None], torch.ones_like(squares)[:, None]]
         self.squares = [torch.full_like(self.deviations[0], len(offsets)), squares[:, None].clamp(min=0)]
         if sparse:
@@ -47,30 +49,30 @@ class Regression:
 
     def fit(self) -> Solution:
         """On the CPU: the weights fitted on all rows, and each row's logits from a fit that did not see the row."""
-        freedom, logits = _FREEDOMS[0], self._cross_validate(_FREEDOMS[0])
-        for candidate in _FREEDOMS[1:]:
+        factor, logits = _VARIANCE_FACTORS[0], self._cross_validate(_VARIANCE_FACTORS[0])
+        for candidate in _VARIANCE_FACTORS[1:]:
             trial = self._cross_validate(candidate)
             if self._held_out_loss(trial) >= self._held_out_loss(logits):
                 break
-            freedom, logits = candidate, trial
-        dense, sparse, bias, _ = self._solve(freedom, self.sample.weights)
+            factor, logits = candidate, trial
+        dense, sparse, bias, _ = self._solve(factor, self.sample.weights)
         return Solution([each.cpu() for each in dense], [each.cpu() for each in sparse], bias.cpu(), logits.cpu())
 
-    def _cross_validate(self, freedom: float) -> torch.Tensor:
+    def _cross_validate(self, factor: float) -> torch.Tensor:
         logits = torch.empty_like(self.offsets)
         for fold in self.sample.folds.unique():
             held_out = self.sample.folds == fold
-            logits[held_out] = self._solve(freedom, self.sample.weights * ~held_out).logits[held_out]
+            logits[held_out] = self._solve(factor, self.sample.weights * ~held_out).logits[held_out]
         return logits
 
     def _held_out_loss(self, logits: torch.Tensor) -> float:
         return float(functional.cross_entropy(logits, self.sample.targets, reduction="none") @ self.sample.trusted)
 
-    def _solve(self, freedom: float, row_weights: torch.Tensor) -> Solution:
+    def _solve(self, factor: float, row_weights: torch.Tensor) -> Solution:
         mixing = class_mixing(self.sample.labels).to(row_weights.device)
-        steps = [(1 + _CURVATURE * freedom * each).rsqrt() for each in self.squares]
+        steps = [(1 + _CURVATURE * factor * each).rsqrt() for each in self.squares]
         values = [self.offsets.new_zeros(len(each), self.offsets.shape[1]).requires_grad_() for each in steps]
-        scales = [freedom**0.5 * step * deviation for step, deviation in zip(steps, self.deviations, strict=True)]
+        scales = [factor**0.5 * step * deviation for step, deviation in zip(steps, self.deviations, strict=True)]
         optimizer = torch.optim.LBFGS(
             values, max_iter=_ITERATIONS, history_size=5, tolerance_change=1e-3, line_search_fn="strong_wolfe"
         )
