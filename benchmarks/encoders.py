@@ -1,8 +1,6 @@
-"""DistilBERT on one core beside the Hugging Face pipeline and ONNX Runtime."""
+"""DistilBERT on one core beside the Hugging Face pipeline. encoder_runtimes.py compares the runtimes."""
 
 import json
-import logging
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -22,9 +20,6 @@ def lines(options: Options) -> Iterator[Line]:
         peer = measure("pipeline", pipeline, texts, answers[1], cores=1)
         same = np.equal(*(json.loads(path.read_text()) for path in answers)).mean()
         yield Line(f"score, DistilBERT, {length}", scored, peer, 2, f"{same:.1%} of {len(texts)} labels the same")
-        yield Line(
-            f"score, DistilBERT, {length}", scored, measure("ONNX Runtime, fp32", onnx, texts, options.scratch, cores=1)
-        )
 
 
 def uncut(texts: Iterator[str], count: int) -> list[str]:
@@ -59,23 +54,3 @@ def pipeline(texts: list[str], answers: Path) -> float:
         )
 
     return rate(len(texts), work)
-
-
-def onnx(texts: list[str], scratch: Path) -> float:
-    """One review at a time, so that nothing is padded."""
-    import onnxruntime
-    import torch
-
-    from sentiq_classifier.models.encoder import Encoder
-
-    encoder, path = Encoder(DISTILBERT).eval(), scratch / "distilbert.onnx"
-    logging.disable(logging.WARNING)
-    if not path.exists():
-        with warnings.catch_warnings(action="ignore"):
-            example, shapes = (torch.ones(1, 9, dtype=torch.long),), [{1: torch.export.Dim.DYNAMIC}]
-            torch.onnx.export(encoder.model, example, path, dynamic_shapes=shapes, verbose=False)
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(path, options)
-    inputs = ({"input_ids": encoder.tokenizer(text, return_tensors="np").input_ids} for text in texts)
-    return rate(len(texts), lambda: [session.run(None, each) for each in inputs])

@@ -1,5 +1,9 @@
 import json
+import os
 import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -9,12 +13,15 @@ import transformers
 
 from sentiq_classifier import ModelError, load
 from sentiq_classifier.backends import select
-from sentiq_classifier.backends.bf16 import can_pack, packed
+from sentiq_classifier.backends.bf16 import has_fast_bf16
 from sentiq_classifier.backends.int8 import QuantizedEncoder
+from sentiq_classifier.backends.linears import with_linears
+from sentiq_classifier.backends.openvino import compile_graph, convert, with_run
 from sentiq_classifier.models.encoder import Encoder
 from tests import toy
 
 TEXTS = [text for text, _ in toy.reviews(50, seed=5)]
+needs_openvino = pytest.mark.skipif(os.uname().machine != "x86_64", reason="sentiq uses OpenVINO only on x86")
 
 
 @pytest.fixture
@@ -29,14 +36,21 @@ def edit(folder, **fields):
     (folder / "config.json").write_text(json.dumps(json.loads((folder / "config.json").read_text()) | fields))
 
 
-@pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 1e-5), ("bf16", 0.03), ("int8", 0.03)])
+@pytest.mark.parametrize(
+    ("precision", "tolerance"), [("fp32", 1e-5), ("OpenVINO bf16", 0.03), ("bf16", 0.03), ("int8", 0.03)]
+)
 def test_a_foreign_model_answers_as_its_pipeline_does(foreign, monkeypatch, caplog, precision, tolerance):
     if precision == "int8" and not QuantizedEncoder.is_supported():
         pytest.skip("torch has no int8 kernel for this CPU")
+    if precision == "OpenVINO bf16" and not has_fast_bf16():
+        pytest.skip("this CPU has no bf16")
+    if precision == "bf16":  # as after an upgrade that left out the extra
+        monkeypatch.setitem(sys.modules, "openvino", None)
     caplog.set_level("INFO")
-    monkeypatch.setattr(select, "has_fast_bf16", lambda: precision == "bf16")
+    # The tiny model is torn over the probe's empty text, so that any rounding could fail its check.
+    monkeypatch.setattr(select, "PROBE", TEXTS[:8])
+    monkeypatch.setattr(select, "has_fast_bf16", lambda: "bf16" in precision)
     monkeypatch.setattr(QuantizedEncoder, "is_supported", lambda: precision == "int8")
-    monkeypatch.setattr(select, "can_pack", lambda: False)
     scorer, expected = load(foreign), transformers.pipeline("text-classification", str(foreign), device="cpu")(TEXTS)
     scores = scorer.score(TEXTS)
     assert f"runs on cpu ({precision})" in caplog.text
@@ -44,19 +58,59 @@ def test_a_foreign_model_answers_as_its_pipeline_does(foreign, monkeypatch, capl
     np.testing.assert_allclose(scores.confidence, [answer["score"] for answer in expected], atol=tolerance)
 
 
-@pytest.mark.skipif(not can_pack(), reason="torch has no bf16 kernel for this CPU")
-@pytest.mark.parametrize("kind", ["bert", "distilbert", "roberta", "xlm-roberta", "modernbert"])
-@torch.no_grad()
-def test_packing_changes_no_answer_whichever_tokens_the_head_reads(foreign, kind):
+def write_random_model(folder, kind):
     shape = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 64}
     config = transformers.AutoConfig.for_model(kind, vocab_size=200, pad_token_id=0, initializer_range=0.2, **shape)
     config.classifier_pooling = "mean"  # only ModernBERT has the choice
     torch.manual_seed(0)
-    transformers.AutoModelForSequenceClassification.from_config(config).save_pretrained(foreign)
-    exact = Encoder(str(foreign)).eval()
+    transformers.AutoModelForSequenceClassification.from_config(config).save_pretrained(folder)
+    transformers.AutoTokenizer.from_pretrained(folder, model_max_length=500).save_pretrained(folder)
+    return Encoder(str(folder)).eval()
+
+
+@needs_openvino
+@pytest.mark.parametrize("kind", ["bert", "distilbert", "roberta", "xlm-roberta"])
+@torch.no_grad()
+def test_converting_changes_no_answer_at_any_length_or_batch_size(foreign, kind):
+    exact = write_random_model(foreign, kind)
+    converted = with_run(exact, compile_graph(convert(exact), "f32"))  # so that rounding can hide nothing
+    for texts in (TEXTS, [""], ["great"], [" ".join(TEXTS[:count]) for count in (9, 10, 30, 50)]):
+        encoded = exact.encode(texts)
+        torch.testing.assert_close(converted(encoded), exact(encoded), atol=1e-3, rtol=0)
+
+
+def test_an_encoder_that_is_not_like_bert_is_not_traced(foreign, monkeypatch, caplog):
+    caplog.set_level("INFO")
+    monkeypatch.setattr(select, "has_fast_bf16", lambda: True)
+    write_random_model(foreign, "modernbert")
+    load(foreign)
+    assert "runs on cpu (bf16)" in caplog.text
+
+
+@torch.no_grad()
+def test_the_last_layer_keeps_all_tokens_for_a_head_that_reads_them(foreign):
+    exact = write_random_model(foreign, "modernbert")
     encoded = exact.encode(TEXTS)
-    expected = exact(encoded)
-    assert (packed(exact)(encoded) - expected).abs().mean() < expected.std(dim=0).mean() / 10
+    torch.testing.assert_close(with_linears(exact, lambda same: same)(encoded), exact(encoded))
+
+
+def test_threads_can_share_an_encoder(tiny_encoder):
+    scorer, batches = load(tiny_encoder), [TEXTS[start:] for start in range(40)]
+    with ThreadPoolExecutor(4) as threads:
+        for texts, scores in zip(batches, list(threads.map(scorer.score, batches)), strict=True):
+            np.testing.assert_allclose(scores.probabilities, scorer.score(texts).probabilities, atol=1e-6)
+
+
+@needs_openvino
+def test_openvino_never_loads_its_telemetry(foreign, tmp_path):
+    (tmp_path / "openvino_telemetry.py").write_text("raise SystemExit('telemetry was loaded')")
+    program = f"""
+from sentiq_classifier.backends.openvino import compile_graph, convert
+from sentiq_classifier.models.encoder import Encoder
+compile_graph(convert(Encoder({str(foreign)!r})), "f32")
+"""
+    result = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (0, "")
 
 
 def test_lengths_are_rounded_up_within_the_models_positions(foreign):

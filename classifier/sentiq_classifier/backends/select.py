@@ -9,10 +9,11 @@ import numpy as np
 import torch
 
 from sentiq_classifier.backends.backend import Backend, Forward
-from sentiq_classifier.backends.bf16 import can_pack, has_fast_bf16, in_bf16, packed
+from sentiq_classifier.backends.bf16 import has_fast_bf16, in_bf16
 from sentiq_classifier.backends.cpu_mlp import FusedMlp
 from sentiq_classifier.backends.cpu_transformer import FusedTransformer
 from sentiq_classifier.backends.int8 import QuantizedEncoder
+from sentiq_classifier.backends.openvino import on_openvino
 from sentiq_classifier.backends.runner import Runner
 from sentiq_classifier.backends.unpadded import UnpaddedEncoder, UnpaddedTransformer, has_unpadded_attention
 from sentiq_classifier.config import ModelConfig
@@ -54,8 +55,8 @@ def _cpu_backends(network: Network[Any]) -> Iterator[tuple[Callable[[], Backend]
     elif isinstance(network, Mlp) and not network.config.textbook:
         yield lambda: Backend("fused fp32", _on_inputs(FusedMlp(network)), 1 << 16), EXACT
     elif isinstance(network, Encoder) and has_fast_bf16():
-        if can_pack():
-            yield lambda: Backend("packed bf16", packed(network)), ROUNDED
+        if network.is_bert:
+            yield lambda: Backend("OpenVINO bf16", on_openvino(network)), ROUNDED
         yield lambda: Backend("bf16", in_bf16(network)), ROUNDED
     elif isinstance(network, Encoder) and QuantizedEncoder.is_supported():
         yield lambda: Backend("int8", QuantizedEncoder(network)), ROUNDED
