@@ -98,7 +98,15 @@ def test_drain_raises_and_leaves_the_jobs_queued(fake, monkeypatch):
 
 
 def test_rolling_between_two_models_ten_times_under_load(production, tiny_mlp, tiny_transformer):
-    done, folders, text = Event(), itertools.cycle([tiny_mlp, tiny_transformer]), "good, but boring"
+    done, folders = Event(), itertools.cycle([tiny_mlp, tiny_transformer])
+    # The two differ in how sure they are, so a row's confidence shows which one really scored it.
+    scorers = list(map(sentiq_classifier.load, (tiny_mlp, tiny_transformer)))
+    for text in ("good, but boring", "bad, but lovely", "the film"):
+        own = {each.version: each.score([text]).confidence[0] for each in scorers}
+        if max(own.values()) - min(own.values()) > 1e-3:
+            break
+    else:
+        pytest.fail("the two models are equally sure of every text")
 
     def load():
         sent = 0
@@ -124,12 +132,6 @@ def test_rolling_between_two_models_ten_times_under_load(production, tiny_mlp, t
     production.await_empty()
     assert len(production.labels()) == sending.result()
     assert (production.status().retries, production.status().failed) == (0, [])
-    # The two differ in how sure they are, so a row's confidence shows which one really scored it.
-    own = {
-        each.version: each.score([text]).confidence[0]
-        for each in map(sentiq_classifier.load, (tiny_mlp, tiny_transformer))
-    }
-    assert max(own.values()) - min(own.values()) > 1e-3
     stored = production.query("SELECT DISTINCT model, confidence FROM labels")
     assert {model for model, _ in stored} == own.keys()
     assert all(confidence == pytest.approx(own[model], abs=1e-5) for model, confidence in stored)
