@@ -130,3 +130,9 @@ def test_groups_and_stars_are_found_by_name_or_given():
     assert (given.date, given.groups, given.rating) == (None, ["userName"], "mood")
     with pytest.raises(DataError, match="no column 'shop' for --by"):
         breakdown(Wanted(group="shop"), **cells)
+
+
+def test_a_guests_score_for_the_location_is_no_group():
+    assert breakdown(Location="7.5", version="2.0").groups == ["version"]
+    assert breakdown(Location="Leeds").groups == breakdown(Location="4711").groups == ["Location"]
+    assert breakdown(Wanted(group="location"), Location="7.5").groups == ["Location"]

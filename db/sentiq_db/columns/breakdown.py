@@ -42,8 +42,7 @@ def choose_breakdown(columns: Columns, text: list[str], wanted: Wanted) -> Break
         dates = _date_columns(columns, others, notes)
     groups = _named(columns, wanted.group, "--by")
     if groups is None:
-        found = (name for pattern in names.GROUPS for name in names.matching(pattern, others))
-        groups = list(dict.fromkeys(found))[:MAX_GROUP_COLUMNS]
+        groups = _group_columns(columns, others)
     ratings = _named(columns, wanted.rating, "--rating-column")
     if ratings and (filled := _filled(columns, ratings[0])) and not any(stars(filled)):
         raise DataError(f"{columns.source}: {ratings[0]!r} holds no ratings up to 10. Pass another --rating-column.")
@@ -76,6 +75,16 @@ def _date_columns(columns: Columns, others: list[str], notes: list[str]) -> list
             "calendar date. Export dates such as 2025-03-31, or name another column with --date-column."
         )
     return found
+
+
+def _group_columns(columns: Columns, others: list[str]) -> list[str]:
+    scores = [name for name in names.matching(names.GROUP_OR_SCORE, others) if _holds_scores(_filled(columns, name))]
+    found = (name for pattern in names.GROUPS for name in names.matching(pattern, others) if name not in scores)
+    return list(dict.fromkeys(found))[:MAX_GROUP_COLUMNS]
+
+
+def _holds_scores(cells: list[str]) -> bool:
+    return bool(cells) and None not in stars(cells)
 
 
 def _filled(columns: Columns, name: str) -> list[str]:

@@ -88,6 +88,7 @@ GROUPS = (
     re.compile("(?:im|app|reviewcreated|software|firmware)?version(?:name|label|string)?"),
     re.compile("(?:product)?(?:group|model|brand|category|department|seller|location|platform|channel)(?:name)?"),
 )
+GROUP_OR_SCORE = re.compile("location")  # hotel sites ask guests to score it
 RATING = re.compile(
     "(?:attributes|reviews?|reviewer|user|customer|im|overall|five)?(?:stars?|ratings?|score|overall){1,2}"
     "(?:label|value|published)?|note|puan|estrellas|sterne"
