@@ -73,7 +73,9 @@ def test_stars_that_disagree_with_a_decided_text(report, top):
         (top // 2 + 1, "it fell"),
         ("", "bad"),
     ]
-    stars = report([{"rating": rating, "text": text} for rating, text in pairs])["stars"]
+    found = report([{"rating": rating, "text": text} for rating, text in pairs])
+    stars = found["stars"]
+    assert {5: ">1 ★", 10: ">1/10 ★"}[top] in found["page"]
     assert stars["rated"] == 5
     assert [quote["text"] for quote in stars["high_stars_negative_text"]["quotes"]] == ["it broke"]
     assert [quote["text"] for quote in stars["low_stars_positive_text"]["quotes"]] == ["so good"]
@@ -161,6 +163,11 @@ def test_users_text_stays_text_and_the_page_loads_nothing(report):
 def test_half_an_emoji_does_not_stop_the_report(report):
     Path("a.jsonl").write_text((json.dumps({"text": "it broke \ud83d", "product": "x\ud83d", "stars": 5}) + "\n") * 4)
     assert report(None, "a.jsonl", "--by", "product")["groups"][0]["name"] == "x\ufffd"
+
+
+def test_a_model_with_no_positive_label_gives_the_negative_count(report, scorer):
+    scorer.labels = ("negative", "other")
+    assert "That is 1 of 3 reviews." in report(["it broke", "so good", "very good"])["page"]
 
 
 def test_a_five_star_model_is_folded_and_other_labels_are_refused(worker, report, scorer):

@@ -107,3 +107,21 @@ def test_counts_are_of_all_reviews_when_phrases_come_from_a_sample(report, monke
     monkeypatch.setattr("sentiq_worker.report.reading.spool.BATCH_BYTES", 500)
     (phrase, *_) = report(reviews({"refund": 300, "good refund": 7, "terrible": 300}, ENGLISH))["phrases"]
     assert (phrase["phrase"], phrase["count"], phrase["positive_count"]) == ("refund", 300, 7)
+
+
+def test_the_heading_of_a_joined_review_is_no_complaint(report):
+    rows = [
+        {"pros": text, "cons": ""} if "good" in text else {"pros": "", "cons": text}
+        for text in reviews({"refund": 30, "terrible": 60}, ENGLISH)
+    ]
+    assert [each["phrase"] for each in report(rows, "--text-column", "pros+cons")["phrases"]] == ["refund"]
+
+
+def test_a_phrase_does_not_end_in_a_word_that_seldom_follows_it(report):
+    rows = ["We paid."] * 30 + [f"We paid in {what}." for what in ENGLISH] + ["We feel good."] * 200
+    assert [(each["phrase"], each["count"]) for each in report(rows)["phrases"]] == [("paid", 42)]
+
+
+def test_the_top_complaint_says_that_its_count_includes_other_wordings(report):
+    page = report(reviews({"no refund": 20, "refund": 40, "terrible": 60}, ENGLISH))["page"]
+    assert "With wordings such as “refund”, it comes up in 60 negative reviews." in page

@@ -67,6 +67,10 @@ def monthly(shares, product="kettle"):
 @pytest.mark.parametrize(
     ("shares", "words"),
     [
+        ([20, 21, 25], ["No clear change", "averaged 22%"]),
+        ([0, 0, 0], ["No change", "No review with a date is negative"]),
+        ([100, 100], ["No change", "Every review with a date is negative"]),
+        ([20], ["are from 2025"]),
         ([20, 20, 50, 50], ["Worse since March 2025", "rose from 20% to 50%"]),
         ([50, 50, 20, 20], ["Better since March 2025", "fell from 50% to 20%"]),
         ([10, 10, 40, 40, 80], ["Worse since March 2025", "rose from 10% to 80%"]),
@@ -95,3 +99,23 @@ def test_a_group_is_named_as_the_cause_only_if_the_others_did_not_change(report)
     assert change["driver"]["others_after"]["share"] == 0.2
     (change,) = report(monthly([20, 20, 70, 70]) + monthly([20, 20, 55, 55], "toaster"))["trend"]["changes"]
     assert change["driver"] is None
+
+
+def test_a_few_reviews_make_no_trend_and_no_top_complaint(report):
+    page = report([{"date": "2025-03-04", "text": "high price, rude staff"}, {"date": "2025-04-09", "text": "good"}])[
+        "page"
+    ]
+    assert "A trend needs more than 2 dated reviews" in page
+    assert "Nothing stands out" in page
+    assert page.count("high price, rude staff") == 1
+
+
+def test_a_group_that_is_a_number_is_named_with_its_column(report):
+    assert "product 5.10</bdi></a> does worst" in report(monthly([60], "5.10") + monthly([10], "5.9"))["page"]
+
+
+def test_the_page_says_which_rows_it_leaves_out(report):
+    rows = monthly([20], "mug") + monthly([20], "pot") + monthly([20], "")
+    page = report(rows + [rows[0] | {"text": ""}] * 50)["page"]
+    assert "50 rows</a> with no text" in page
+    assert "leaves out 200 reviews with nothing in this column" in page

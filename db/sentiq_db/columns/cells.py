@@ -15,6 +15,7 @@ _STARS = re.compile(r"(?:rated\s*)?(\d+(?:[.,]\d+)?(?:e[-+]?\d\d?)?)\s*(?:(?:/|o
 _SPELT_STARS = {"one": 1.0, "two": 2.0, "three": 3.0, "four": 4.0, "five": 5.0}
 MAX_STARS = 10
 MAX_CHOICES = 30
+HEADINGS = {"Pros": names.PROS, "Cons": names.CONS}  # put before the two parts of a joined review
 
 
 def as_text(cell: Any) -> str:
@@ -58,8 +59,8 @@ def joined(columns: Sequence[Sequence[Any]], headers: Sequence[str]) -> list[Any
     if len(columns) == 1:
         return list(columns[0])
     # Without its heading, "The price" under cons would read as praise.
-    pros, cons = (names.matching(pattern, headers) for pattern in (names.PROS, names.CONS))
-    headings = dict.fromkeys(pros, "Pros: ") | dict.fromkeys(cons, "Cons: ") if pros and cons else {}
+    found = {f"{heading}: ": names.matching(pattern, headers) for heading, pattern in HEADINGS.items()}
+    headings = {name: heading for heading in found for name in found[heading]} if all(found.values()) else {}
     parts = [
         [heading + text if text.strip() else text for text in map(as_text, column)]
         if (heading := headings.get(header))

@@ -82,6 +82,7 @@ class Quote(Struct):
     date: date | None
     group: str | None
     stars: float | None
+    top_stars: int | None  # 5 or 10, if the scale is known
 
 
 class Topic(Struct):

@@ -46,13 +46,14 @@ class Reviews:
         return self.spool.sizes(self.rows["text"][reviews])
 
     def quote(self, review: int, text: str, highlight: tuple[int, int] | None = None) -> Quote:
-        day, group, stars = (self.rows[name][review].item() for name in ("day", "group", "stars"))
+        day, group, stars, top = (self.rows[name][review].item() for name in ("day", "group", "stars", "top_stars"))
         return Quote(
             text,
             highlight,
             None if day == NO_DATE else date.fromordinal(day),
             None if group == NO_GROUP else self.group_names[group],
             round(stars, 2) if stars > 0 else None,
+            top or None,
         )
 
     def clearest(self, chosen: NDArray[np.bool_], count: int) -> list[Quote]:

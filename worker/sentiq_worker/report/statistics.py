@@ -12,6 +12,7 @@ from sentiq_worker.report.findings import Share
 # A report makes four kinds of claim: about the trend, the groups, rising topics and rising phrases. Each kind has this
 # chance of a false claim, so that at most one report in a hundred finds something in pure noise.
 FALSE_CLAIM_CHANCE = 0.01 / 4
+LEAST_COMPLAINTS = 3  # reviews, before a phrase or a topic is named as a complaint
 LEAST_DIFFERENCE = 0.02  # in the negative share; among a million reviews a smaller one is real, but is not news
 LEAST_RISE = 1.5  # how many times as common a complaint must have become
 _Z_95 = NormalDist().inv_cdf(0.975)

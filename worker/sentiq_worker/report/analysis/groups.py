@@ -8,9 +8,16 @@ from numpy.typing import NDArray
 
 from sentiq_worker.report.findings import Driver, Group, Period, Verdict
 from sentiq_worker.report.reviews import Reviews
-from sentiq_worker.report.statistics import LEAST_DIFFERENCE, Integers, critical_z, share, shrunk_shares, z_score
+from sentiq_worker.report.statistics import (
+    LEAST_COMPLAINTS,
+    LEAST_DIFFERENCE,
+    Integers,
+    critical_z,
+    share,
+    shrunk_shares,
+    z_score,
+)
 
-LEAST_COMPLAINTS = 3
 LEAST_OTHERS = 30  # reviews outside a group, before and after a change, for the group to be named as its cause
 _VERDICTS: dict[int, Verdict] = {1: "worse", -1: "better"}
 

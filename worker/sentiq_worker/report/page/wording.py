@@ -6,8 +6,8 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from sentiq_classifier.scorer import NEGATIVE, POSITIVE
-from sentiq_worker.report.findings import Driver, Group, Period, Report, Rise, Topic, Trend, Unit
-from sentiq_worker.report.statistics import difference_z
+from sentiq_worker.report.findings import Driver, Group, Period, Report, Rise, Share, Topic, Trend, Unit
+from sentiq_worker.report.statistics import LEAST_COMPLAINTS, difference_z
 
 FEW_REVIEWS = 30
 
@@ -51,7 +51,9 @@ def by_rise(topics: list[Topic]) -> list[Topic]:
 def feeling(report: Report) -> Answer:
     negative, positive = report.labels[NEGATIVE], report.labels.get(POSITIVE)
     if positive is None:
-        return Answer(f"{percent(negative.share)} negative", f"{counted(negative.count, 'review')} in all.")
+        return Answer(
+            f"{percent(negative.share)} negative", f"That is {negative.count:,} of {counted(negative.total, 'review')}."
+        )
     detail = f"{percent(positive.share)} of the reviews are positive, and {percent(negative.share)} are negative."
     for more, fewer, names, tone in (
         (positive, negative, (POSITIVE, NEGATIVE), "good"),
@@ -67,10 +69,9 @@ def change(trend: Trend | None) -> Answer:
     if trend is None:
         return Answer("No dates to compare", "These reviews have no dates, so the report cannot show a trend.")
     if len(trend.periods) == 1:
-        return Answer("No dates to compare", "All the reviews with a date have the same one.")
+        return Answer("No dates to compare", f"All the reviews with a date are from {when(trend.first, trend.unit)}.")
     if len(trend.levels) == 1:
-        level = percent(trend.levels[0].negative.share)
-        return Answer("No clear change", f"Negative reviews stayed near {level}. The ups and downs could be chance.")
+        return _unchanged(trend.levels[0].negative)
     start, end = _last_run(trend.levels)
     if _rose(start, end) or start is trend.levels[0]:
         return _lasting(trend, start, end)
@@ -85,6 +86,16 @@ def change(trend: Trend | None) -> Answer:
     first, last = when(base.end + timedelta(1), unit), when(peak.end, unit)
     headline = f"Worse in {first}" if first == last else f"Worse from {first} to {last}"
     return rise._replace(headline=f"{headline}, then better", detail=detail, tone="plain")
+
+
+def _unchanged(negative: Share) -> Answer:
+    """No change was found, which does not show that the share stayed where it was."""
+    if negative.total < FEW_REVIEWS:
+        return Answer("Too few reviews to say", f"A trend needs more than {counted(negative.total, 'dated review')}.")
+    if negative.count in (0, negative.total):
+        return Answer("No change", f"{'Every' if negative.count else 'No'} review with a date is negative.")
+    average = percent(negative.share)
+    return Answer("No clear change", f"Negative reviews averaged {average}. The ups and downs could be chance.")
 
 
 def _rose(old: Period, new: Period) -> bool:
@@ -113,21 +124,29 @@ def _lasting(trend: Trend, old: Period, new: Period) -> Answer:
 def complaint(report: Report) -> Answer:
     if report.phrases:
         top = report.phrases[0]
-        detail = f"It comes up in {counted(top.count, 'negative review')}."
+        subject = f"With wordings such as “{top.variants[0]}”, it" if top.variants else "It"
+        detail = f"{subject} comes up in {counted(top.count, 'negative review')}."
         if top.rise and report.trend:
             news = "A new complaint" if is_new(top.rise) else "Rising"
             since = when(top.rise.since, report.trend.unit)
             detail = f"{news}: since {since}, it is in {percent(top.rise.after.share)} of the negative reviews."
         return Answer(f"“{top.phrase}”", detail, "bad")
-    if report.topics and (topic := report.topics[0]).complaints:
+    if report.topics and (topic := report.topics[0]).complaints >= LEAST_COMPLAINTS:
         return Answer(topic.name.capitalize(), f"It is faulted in {counted(topic.complaints, 'review')}.", "bad")
     if not report.labels[NEGATIVE].count:
-        return Answer("Nothing", "No review is negative.")
+        return Answer("Nothing stands out", "No review is negative.")
     return Answer("Nothing stands out", "No phrase comes up often enough in the negative reviews.")
 
 
 def worst_group(report: Report) -> Group | None:
     return next((group for group in report.groups[:1] if group.verdict == "worse"), None)
+
+
+def group_name(report: Report, group: Group) -> str:
+    """In a sentence, a bare number such as 5.10 needs its column's name."""
+    if any(map(str.isalpha, group.name)) or not report.group_column:
+        return group.name
+    return f"{report.group_column.replace('_', ' ')} {group.name}"
 
 
 def summary_lines(report: Report) -> Iterator[str]:
@@ -139,4 +158,4 @@ def summary_lines(report: Report) -> Iterator[str]:
     ):
         yield f"  {name + ':':<11}{answer.headline}. {answer.detail}"
     if group := worst_group(report):
-        yield f"  {'Worst:':<11}{group.name}, with {percent(group.negative.share)} negative reviews."
+        yield f"  {'Worst:':<11}{group_name(report, group)}, with {percent(group.negative.share)} negative reviews."

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sentiq_classifier.text.characters import fold_text
+from sentiq_db.columns.cells import HEADINGS
 from sentiq_worker.report.phrases.tokens import is_unspaced, tokenize
 
 MAX_ENTRY_WORDS = 5
@@ -101,7 +102,7 @@ def _lexicon(language: str) -> Lexicon:
     assert spacy and spacy.origin
     stop_words = runpy.run_path(str(Path(spacy.origin).parent / "lang" / language / "stop_words.py"))["STOP_WORDS"]
     own = _lists()[language]
-    vague = f"{own['vague']} {own.get('filler', '')}".split()
+    vague = f"{own['vague']} {own.get('filler', '')}".split() + list(HEADINGS)
     return Lexicon(
         _entries(list(stop_words)),
         _entries([word for word in vague if not word.endswith("*")]),

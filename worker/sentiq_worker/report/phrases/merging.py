@@ -25,8 +25,15 @@ class Complaint:
             each
             for each in self.wordings
             if len(each.users) >= len(self.users) * (0.12 if each.stems == self.stems else 0.5)
+            and not self._has_loose_end(each)
         ]
         return max(common or self.wordings, key=lambda each: (bool(common) and each.is_specific, len(each.users)))
+
+    def _has_loose_end(self, wording: Candidate) -> bool:
+        """Most uses of "log" go on with "in", but few uses of "paid" do: there, "in" starts the next phrase."""
+        return any(
+            each.hashes == wording.hashes[:-1] and len(each.users) > 2 * len(wording.users) for each in self.wordings
+        )
 
     def add(self, candidate: Candidate) -> None:
         """Only a wording that is as much of a complaint counts: "stopped working" does, but "working" does not."""

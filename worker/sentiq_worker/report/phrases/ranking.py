@@ -8,11 +8,10 @@ from numpy.typing import NDArray
 
 from sentiq_worker.report.phrases.sample import Sample
 from sentiq_worker.report.phrases.tokens import MULTIPLIER
-from sentiq_worker.report.statistics import Floats, Integers, discovery_z, find_rises, z_score
+from sentiq_worker.report.statistics import LEAST_COMPLAINTS, Floats, Integers, discovery_z, find_rises, z_score
 from sentiq_worker.report.timeline import NO_PERIOD, Timeline
 
 MAX_NGRAM = 4  # longer phrases are grown from these
-LEAST_REVIEWS = 3
 LEAST_FOR_RISE = 8  # a rarer phrase is not tested, which leaves more power for the others
 FALSE_PHRASES = 0.05  # the share of the n-grams that pass which may do so by chance
 LEAST_LIFT = 1.5  # how many times as common a complaint is in negative text as in positive text
@@ -48,7 +47,7 @@ def common_ngrams(sample: Sample) -> Iterator[Ngrams]:
         examples = np.empty(len(distinct), np.intp)
         examples[ids] = positions
         used, users = np.divmod(sorted_distinct(ids * texts + tokens.texts[positions]), texts)
-        common = np.bincount(used[users < sample.negatives], minlength=len(distinct)) >= LEAST_REVIEWS
+        common = np.bincount(used[users < sample.negatives], minlength=len(distinct)) >= LEAST_COMPLAINTS
         kept = common[used]
         yield Ngrams(length, examples[common], (common.cumsum() - 1)[used[kept]], users[kept])
         longer = common[ids] & tokens.continues[positions + length - 1]
@@ -78,7 +77,7 @@ class Ranker:
         prior = 2 + uses / 50
         lift = (uses + prior) / (other_uses * self.size / max(self.other_size, 1) + prior)
         clear = z_score(uses, self.size, other_uses, self.other_size) >= self.least_z
-        strength = np.sqrt(uses) * np.log(lift) ** 2 * ((lift >= LEAST_LIFT) & (uses >= LEAST_REVIEWS))
+        strength = np.sqrt(uses) * np.log(lift) ** 2 * ((lift >= LEAST_LIFT) & (uses >= LEAST_COMPLAINTS))
         rise, since = np.zeros(count), np.zeros(count, np.intp)
         if timeline := self.timeline:
             periods = timeline.periods[sample.reviews[texts]]

@@ -25,6 +25,7 @@ ROW = np.dtype(
         ("day", np.int32),
         ("group", np.int32),
         ("stars", np.float32),  # NaN if it has none
+        ("top_stars", np.int8),  # the top of its source's scale, or 0 if that is not known
         ("star_polarity", np.int8),
     ]
 )
@@ -87,6 +88,7 @@ class _Collector:
             raise DataError(f"{source.name}: {columns.date!r} holds no calendar dates. Pass another --date-column.")
         values, counts = np.unique(rows["stars"][rows["stars"] > 0], return_counts=True)
         if len(values) and (top := infer_top_rating(dict(zip(values.tolist(), counts.tolist(), strict=True)), True)):
+            rows["top_stars"] = top
             rows["star_polarity"] = polarity(rows["stars"].astype(np.float64), top)
         self.rows.append(rows)
 
