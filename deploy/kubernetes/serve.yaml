@@ -46,8 +46,8 @@ spec:
             periodSeconds: 10
             timeoutSeconds: 5
             failureThreshold: 6
-          # A new pod gets requests only once it reaches Redis and a worker. It then stays in the Service through an
-          # outage, so that callers get 503 with Retry-After, and not a refused connection.
+          # A new pod gets requests once it reaches Redis, even if no worker runs. It then stays in the Service
+          # through an outage of Redis, so that callers get 503 with Retry-After, and not a refused connection.
           readinessProbe:
             httpGet: {path: /readyz, port: http}
             periodSeconds: 5

@@ -28,7 +28,7 @@ def alone(shared_rig):
 
 @pytest.fixture(scope="package")
 def front(shared_rig):
-    shared_rig.start(LEASE="10")
+    shared_rig.start(LEASE="10").ready()
     return Service(shared_rig, "--timeout=60", front=True).ready()
 
 

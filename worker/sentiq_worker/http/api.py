@@ -86,7 +86,7 @@ class Api:
         while True:
             due = time.monotonic() - self.timeout
             if late := [call for call, arrival in self.arrivals.items() if arrival <= due]:
-                cause = "; ".join(self.backend.unready_reasons()) or "the service is overloaded, or the model is slow"
+                cause = self.backend.delay_cause()
                 fail(late, 503, f"There was no answer within {self.timeout:g} s: {cause}. Send the request again.")
             await asyncio.sleep(TIMEOUT_STEP_SECONDS)
 

@@ -51,7 +51,11 @@ class Backend(Protocol):
 
     def submit(self, call: Call) -> None: ...
 
-    def unready_reasons(self) -> list[str]: ...
+    def unready_reasons(self) -> list[str]:
+        """Why a load balancer should send its requests elsewhere."""
+
+    def delay_cause(self) -> str:
+        """The likeliest reason why a call has had no answer, in words that any caller may see."""
 
 
 class Batcher:

@@ -47,7 +47,11 @@ class FrontBackend:
         self.lanes[LIVE if call.wait or len(call.reviews) < BULK_REVIEWS else BULK].add(call)
 
     def unready_reasons(self) -> list[str]:
-        return [self.problem] if self.problem else []
+        """The workers do not count. Without them, a front still queues reviews, and tells callers what is wrong."""
+        return [REDIS_DOWN] if self.problem == REDIS_DOWN else []
+
+    def delay_cause(self) -> str:
+        return self.problem or "the workers are overloaded, slow or have just stopped"
 
     async def _push(self, lane: str, calls: list[Call]) -> None:
         jobs = dict(zip(self.ids, calls, strict=False))

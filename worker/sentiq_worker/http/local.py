@@ -56,6 +56,9 @@ class LocalBackend:
     def unready_reasons(self) -> list[str]:
         return [] if self.health.database_up else ["the database is unavailable"]
 
+    def delay_cause(self) -> str:
+        return "; ".join(self.unready_reasons()) or "the service is overloaded, or the model or the database is slow"
+
     def _open(self) -> None:
         settings = self.settings
         self.store = self.stack.enter_context(LabelStore(settings.db))

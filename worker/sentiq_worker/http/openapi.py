@@ -48,7 +48,7 @@ def document(needs_token: bool) -> Schema:
             "delete": _operation("delete", "Delete the labels of reviews.", answers, token | {"parameters": deleted}),
         },
         "/healthz": {"get": _operation("health", "Fails if only a restart can help.", verdicts, {})},
-        "/readyz": {"get": _operation("readiness", "Fails if a review would get no label now.", verdicts, {})},
+        "/readyz": {"get": _operation("readiness", "Fails if the service cannot take reviews now.", verdicts, {})},
         "/metrics": {
             "get": _operation("metrics", "Prometheus metrics.", {"200": _text("The metrics.")} | errors, token)
         },

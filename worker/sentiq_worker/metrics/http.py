@@ -27,7 +27,7 @@ class HttpMetrics(Collector):
 
     def collect(self) -> Iterator[Metric]:
         queue = self.queue
-        yield gauge("http_ready", "1 if a request would get its labels now.", not self.unready_reasons(), queue=queue)
+        yield gauge("http_ready", "1 if the service can take reviews now.", not self.unready_reasons(), queue=queue)
         yield gauge("http_requests_in_progress", "Requests that have no answer yet.", self.in_progress, queue=queue)
         requests = Counts("http_requests", "Requests answered.", route=ROUTES, status=list(map(str, STATUSES)))
         requests.values.flat[:] = list(self.requests.values())
