@@ -64,7 +64,8 @@ class Api:
             self.guard.check(request.headers, needs_token)
             response = await handler(request)
         except HttpError as error:
-            response = error_response(error)
+            # The traceback leads to the call, which holds the error. That cycle would keep the texts in memory.
+            response = error_response(error.with_traceback(None))
         except Exception as error:
             log.error("A request failed: %s", explain(error))
             response = error_response(HttpError(500, "The request failed. The service's log says why."))

@@ -67,7 +67,11 @@ class Batcher:
         self._has_calls = asyncio.Event()
 
     def add(self, call: Call) -> None:
-        self._waiting.append(call)
+        waiting = self._waiting
+        # While a batch is stuck, calls time out here. The budget no longer counts them, so they must not pile up.
+        while waiting and waiting[0].answer.done():
+            waiting.popleft()
+        waiting.append(call)
         self._has_calls.set()
 
     async def run(self) -> None:
