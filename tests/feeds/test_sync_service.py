@@ -63,6 +63,17 @@ def test_it_outlives_a_table_that_is_missing_empty_or_changed_and_says_so(shop, 
 
 
 @from_sqlite
+def test_it_finds_the_ratings_of_a_table_that_was_empty_at_the_start(shop, start):
+    shop.fill([1])
+    shop.sql("DELETE FROM reviews")
+    sync = start()
+    wait_for(lambda: "Read 0 rows" in sync.log)
+    assert "rating from" not in sync.log
+    shop.sql("INSERT INTO reviews VALUES (1, 'good one', 5)")
+    wait_for(lambda: "rating from 'stars'" in sync.log)
+
+
+@from_sqlite
 def test_a_restart_waits_for_a_known_table_and_a_stopped_sync_shows_until_it_is_retired(shop, start):
     def retire(exits):
         return shop.worker("retire", dataset, "--redis", shop.redis_url, exits=exits).output

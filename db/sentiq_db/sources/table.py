@@ -121,7 +121,7 @@ class SourceTable:
         # Queries name each column with its table. SQLite would take a bare "body" that was renamed for a string.
         self.table = sa.table(table.name, *map(_column, headers), schema=table.schema)
         self._sample = {header: [row[at] for row in rows] for at, header in enumerate(headers)}
-        self.columns = Columns(self.name, headers, self._sample)
+        self.columns, self.was_empty = Columns(self.name, headers, self._sample), not rows
         self._primary_key = inspector.get_pk_constraint(self.table.name, self.table.schema)["constrained_columns"]
 
     def _ids(self, keys: Sequence[Any], as_cast: Sequence[Any]) -> Sequence[str]:

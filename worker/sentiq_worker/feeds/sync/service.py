@@ -89,6 +89,8 @@ class _Service:
             self.sync = None  # the table's columns may have changed, so the next pass looks at them again
             self.health.end_pass(str(error))
             return None
+        if self.sync.source.was_empty:  # it takes rows to recognise the rating column, and to size the pages
+            self.sync = None
         state.pass_seconds = state.pass_seconds | {"full" if outcome.full else "recent": outcome.seconds}
         self.health.end_pass(outcome.problem)
         return None if outcome.problem else outcome
