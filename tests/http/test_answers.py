@@ -48,6 +48,7 @@ def test_a_bad_review_fails_alone(service):
     reasons = ["bad_id", "bad_record", "bad_revision", "positive", "bad_id", "bad_id"]
     assert [name for name, _ in brief(answer)] == reasons
     assert all(each["detail"] for each in answer.results if "rejected" in each)
+    assert ["id is missing" in answer.results[at]["detail"] for at in (0, 4)] == [True, False]
     assert (service.rig.labels(), len(service.rig.rejects())) == ({"2": "positive"}, 5)
 
 

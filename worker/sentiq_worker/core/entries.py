@@ -83,7 +83,9 @@ def validate_key(entry: Entry, place: int) -> Entry:
         entry.id, entry.revision = f"{shown[:60]}#{text_hash(source)}", None
         if entry.reason is not None:
             return entry
-        return _reject(entry, "bad_id", f"An id is an integer, or 1 to {MAX_ID} characters of Unicode without NUL.")
+        cause = "The id is missing. " if id is None or (isinstance(id, str) and not id) else ""
+        rule = f"An id is an integer, or 1 to {MAX_ID} characters of Unicode without NUL."
+        return _reject(entry, "bad_id", cause + rule)
     revision: Any = entry.revision
     if revision is not None and not (type(revision) is int and 0 <= revision <= MAX_REVISION):
         number = isinstance(revision, int | float | Integral) and not isinstance(revision, bool)
