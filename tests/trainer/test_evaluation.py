@@ -161,6 +161,13 @@ def test_a_cascade_says_when_it_is_of_no_use(trainer, tiny_mlp, fresh):
     )
 
 
+def test_a_cascade_that_passes_nothing_on_says_what_a_share_would_gain(trainer, rivals, fresh, monkeypatch):
+    tradeoff = tune_cascade(*rivals, Budget(1.0))
+    monkeypatch.setattr("sentiq_trainer.cascade.build_cascade", lambda *_, **__: tradeoff)
+    half = tune_cascade(*rivals, Budget(None, 0.5))
+    assert f"about {half.accuracy[half.escalated]:.1%}" in trainer("cascade", "a", "b", fresh, "--out", "both").stdout
+
+
 def test_a_cascade_is_not_fitted_on_training_rows(trainer, tiny_mlp, tiny_transformer, toy_file):
     progress = trainer("cascade", tiny_mlp, tiny_transformer, toy_file, "--out", "both").stderr
     new = int(next(line for line in progress.splitlines() if "new to both" in line).split()[0])

@@ -59,3 +59,6 @@ def cascade(
             f"No review needs the expensive model under this budget, so {cheap} alone gives the same labels. "
             "To send it some anyway, give --max-share."
         )
+        # Two models that make different mistakes can beat both, even if the expensive one is no better alone.
+        if (with_half := tradeoff.accuracy[len(tradeoff.accuracy) // 2]) > tradeoff.accuracy[0]:
+            click.echo(f"With --max-share 0.5, the accuracy on these rows would be about {with_half:.1%}.")
