@@ -13,6 +13,7 @@ from sentiq_classifier.storage.folder import locate, read_config
 from sentiq_trainer.data.corpus import read_corpus
 from sentiq_trainer.data.texts import text_keys
 from sentiq_trainer.data.trained_on import read_trained_on, was_trained_on
+from sentiq_trainer.evaluation.evaluate import evaluate
 from sentiq_trainer.settings import ReadOptions, Settings
 from sentiq_trainer.train import train
 from sentiq_trainer.training import base
@@ -85,16 +86,41 @@ def test_its_record_of_training_texts_includes_the_bases(adapted):
     assert 0.8 < was_trained_on(keys, adapted).mean() < 1  # all but the test rows
 
 
-def test_rows_that_the_base_was_trained_on_are_not_held_out(adapted, tmp_path):
+def test_rows_that_the_base_was_trained_on_do_not_test_or_calibrate(adapted, tmp_path):
     corpus = read_corpus([toy.write(tmp_path / "a.csv", toy.reviews(120) + toy.reviews(280, seed=1))], ReadOptions())
     examples = prepare(corpus, Settings(base=str(adapted), seed=1))
     seen = was_trained_on(corpus.texts.keys, adapted)
     assert len(examples.split.test) > 10
     assert not seen[examples.split.test].any()
-    assert seen[examples.split.train].sum() == seen.sum() > 90
+    assert seen.sum() > 90
     weights = examples.trusted_weights(np.arange(400))
     assert not weights[seen].any()
     assert np.bincount(corpus.classes, weights) == pytest.approx(np.bincount(corpus.classes))
+
+
+@pytest.mark.parametrize("epochs", [None, 1])
+def test_adding_rows_moves_no_text_into_training(adapted, tmp_path, epochs):
+    old, new = toy.reviews(120), toy.reviews(280, seed=1)
+    few, many = (prepared(tmp_path, rows, base=str(adapted), seed=1, epochs=epochs)[0] for rows in (old, old + new))
+    assert few.seen_by_base(few.split.test).any()
+    assert not many.seen_by_base(many.split.test).any()
+    assert many.split.train[many.split.train < len(old)].tolist() == few.split.train.tolist()
+
+
+def test_the_card_and_report_say_when_the_base_was_trained_on_test_rows(adapted, tmp_path):
+    settings = Settings("mlp", base=str(adapted), seed=1)
+    train([toy.write(tmp_path / "a.csv", toy.reviews(120))], tmp_path / "model", settings, ReadOptions())
+    for name in ("README.md", "report.html"):
+        assert "so the figures may be too high" in (tmp_path / "model" / name).read_text()
+        assert "played no part in training" in (adapted / name).read_text()
+    assert "rows, by cross-validation" in (adapted / "README.md").read_text()
+
+
+def test_a_model_of_other_classes_can_be_measured_on_texts_that_its_base_saw(adapted, tmp_path):
+    rows = [(text, "long" if len(text) % 2 else "short") for text, _ in toy.reviews(120)]
+    file, settings = toy.write(tmp_path / "a.csv", rows), Settings("mlp", base=str(adapted), seed=1)
+    result = train([file], tmp_path / "model", settings, ReadOptions())
+    assert evaluate(str(tmp_path / "model"), [file], ReadOptions(), None, None).rows == result.metrics.rows
 
 
 @pytest.mark.parametrize(("arch", "epochs"), [("mlp", None), ("transformer", None), ("transformer", 1)])

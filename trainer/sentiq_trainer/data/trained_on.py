@@ -42,7 +42,7 @@ def leave_out_trained_on(rows: Rows, texts: TextStore, *models: str) -> Rows:
     if len(rows) and not len(unseen):
         raise DataError(
             f"All {len(rows):,} rows were among {whose} training rows, so they cannot show how good a model is. "
-            "Give reviews that were not used for training."
+            "Give reviews that were not used to train it, or the model that it started from."
         )
     if len(unseen) < len(rows):
         log.info(f"Left out {len(rows) - len(unseen):,} of {len(rows):,} rows that were among {whose} training rows.")

@@ -45,13 +45,14 @@ class Examples:
     def calibration_rows(self) -> Rows:
         return self.split.train if self.cross_validated else self.split.validation
 
+    def seen_by_base(self, rows: Rows) -> NDArray[np.bool_]:
+        return _seen_by(self.base, self.corpus.labels, self.corpus.texts.keys[rows])
+
     def trusted_weights(self, rows: Rows) -> NDArray[np.float32]:
         """For choosing settings and calibrating. The teacher's labels and the base's own training rows mislead."""
-        weights, classes, seen = self.weights[rows], self.corpus.classes[rows], np.zeros(len(rows), np.bool_)
+        weights, classes, seen = self.weights[rows], self.corpus.classes[rows], self.seen_by_base(rows)
         if _are_enough(own := ~np.isin(rows, self.teacher_rows)):
             weights = weights * own
-        if self.base and self.base.knows(self.corpus.labels):
-            seen = was_trained_on(self.corpus.texts.keys[rows], self.base.folder)
         # Each class keeps its total weight, because the rows that the base has not seen may hold a different mix.
         totals, unseen = (np.bincount(classes, each) for each in (weights, weights * ~seen))
         if not _are_enough(~seen[weights > 0]) or np.count_nonzero(unseen) < np.count_nonzero(totals):
@@ -83,8 +84,11 @@ def prepare(corpus: Corpus, settings: Settings, teacher: Scorer | None = None, s
     )
     if len(own):
         split = split._replace(train=np.union1d(split.train, teacher_rows))
-    if (base := choose_base(corpus, settings)) and base.knows(labels):
-        split = _hold_out_only_unseen(split, was_trained_on(corpus.texts.keys, base.folder))
+    base = choose_base(corpus, settings)
+    seen = _seen_by(base, labels, corpus.texts.keys)
+    split = split._replace(test=_prefer_unseen(split.test, seen, "test"))
+    if not len(split.test) or not (base and _suits_regression(split, corpus, settings)):
+        split = split._replace(validation=_prefer_unseen(split.validation, seen, "validation"))
     if settings.rows:
         held = (
             sample_rows(part, max(settings.rows // 10, 100), settings.seed) for part in (split.validation, split.test)
@@ -101,16 +105,20 @@ def prepare(corpus: Corpus, settings: Settings, teacher: Scorer | None = None, s
     return Examples(corpus, split, targets, weights, teacher_rows, teacher.version if teacher else None, base, language)
 
 
-def _hold_out_only_unseen(split: Split, seen: NDArray[np.bool_]) -> Split:
-    """Moves the rows that the base was trained on into the training set, if that leaves enough others."""
-    validation, test = (rows[~seen[rows]] if _are_enough(~seen[rows]) else rows for rows in split[1:])
-    if count := int(seen[test].sum()):
-        log.info(
-            f"The base model was trained on {count:,} of the {len(test):,} test rows, so the figures are too high."
-        )
-    elif count := len(split.test) - len(test):
-        log.info(f"The base model was trained on {count:,} of the test rows, so those are training rows here too.")
-    return Split(np.setdiff1d(np.concatenate(split), np.concatenate([validation, test])), validation, test)
+def _seen_by(base: BaseModel | None, labels: tuple[str, ...], keys: NDArray[np.uint64]) -> NDArray[np.bool_]:
+    """The texts whose answers the base was taught. Having learnt a text's sentiment does not give away its topic."""
+    return was_trained_on(keys, base.folder) if base and base.knows(labels) else np.zeros(len(keys), np.bool_)
+
+
+def _prefer_unseen(rows: Rows, seen: NDArray[np.bool_], kind: str) -> Rows:
+    """Leaves out the held-out rows that the base was trained on, if enough others remain.
+
+    They never become training rows, because a text's side of the split would then depend on the other rows.
+    """
+    if not (count := int(seen[rows].sum())) or not _are_enough(~seen[rows]):
+        return rows
+    log.info(f"Left out {count:,} of {len(rows):,} {kind} rows that the starting model was trained on.")
+    return rows[~seen[rows]]
 
 
 def _are_enough(kept: NDArray[np.bool_]) -> bool:

@@ -58,6 +58,8 @@ class TrainingResult:
     def evaluated_on(self) -> str:
         if np.isin(self.rows, self.examples.teacher_rows).any():
             return "held-out rows that the teacher labelled, so this is agreement with the teacher"
+        if seen := int(self.examples.seen_by_base(self.rows).sum()):
+            return f"held-out rows. The starting model was trained on {seen:,} of them, so the figures may be too high"
         if len(self.examples.split.test):
             return "test rows, which played no part in training"
         return "validation rows, which were also used to choose the epoch and to calibrate"

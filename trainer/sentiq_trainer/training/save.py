@@ -19,7 +19,8 @@ from sentiq_trainer.training.fit import FittedModel
 def save_model(fitted: FittedModel, examples: Examples, folder: Path) -> None:
     fitted.network.save(folder)
     write_config(folder, fitted.config)
-    inherited = read_trained_on(examples.base.folder) if examples.base else np.empty(0, np.uint32)
+    base = examples.base
+    inherited = read_trained_on(base.folder) if base and base.knows(examples.corpus.labels) else np.empty(0, np.uint32)
     write_trained_on(folder, np.concatenate([examples.corpus.texts.keys[examples.split.train], inherited]))
 
 
