@@ -12,7 +12,7 @@ from sentiq_trainer.data.corpus import read_corpus
 from sentiq_trainer.data.split import split_rows
 from sentiq_trainer.evaluation import matching
 from sentiq_trainer.evaluation.metrics import compute_metrics
-from sentiq_trainer.evaluation.verdict import macro_f1_gain
+from sentiq_trainer.evaluation.verdict import Gain, macro_f1_gain
 from sentiq_trainer.settings import ReadOptions, Settings
 from sentiq_trainer.train import train
 from tests import toy
@@ -179,6 +179,30 @@ def test_training_says_which_model_to_use(trainer, tmp_path):
     opposite = {"negative": "positive", "positive": "negative"}
     rows = [(text, label if at in test else opposite[label]) for at, (text, label) in enumerate(toy.reviews(600))]
     assert "Use the shipped mlp." in verdict(rows)
+
+
+@pytest.mark.parametrize("wins", [1, 4])
+def test_a_few_wins_and_no_losses_could_be_chance(wins):
+    truth = np.arange(36) % 2  # four wins in a row, for either model, come up once in eight times
+    gain = macro_f1_gain(truth, np.where(np.arange(36) < wins, 1 - truth, truth), truth)
+    assert gain.low <= 0 < gain.value < gain.high
+    assert wins > 1 or gain.low < -0.02
+    assert "could be chance" in gain.advice("A", "B")
+
+
+def test_an_interval_has_no_negative_zero():
+    assert "interval +0.0 to +20.0" in Gain(-0.1, -0.2, 0.0).advice("A", "B")
+
+
+@pytest.mark.parametrize(("rows", "timed"), [(30, False), (1_000, True)])
+def test_compare_times_only_enough_rows(trainer, tiny_mlp, tmp_path, rows, timed):
+    file = toy.write(tmp_path / "a.csv", [(f"{text} new", label) for text, label in toy.reviews(rows, seed=1)])
+    assert ("reviews/s" in trainer("compare", tiny_mlp, tiny_mlp, file).stdout) == timed
+
+
+def test_evaluate_counts_one_row_in_the_singular(trainer, tiny_mlp, tmp_path):
+    file = toy.write(tmp_path / "a.csv", [("new and awful", "negative"), ("new", "positive"), ("newer", "positive")])
+    assert re.findall(r": (\d rows?),", trainer("evaluate", tiny_mlp, file).stdout) == ["1 row", "2 rows"]
 
 
 def test_a_small_lead_is_called_chance():

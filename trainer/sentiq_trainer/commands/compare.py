@@ -6,6 +6,8 @@ from sentiq_trainer.commands import options
 from sentiq_trainer.commands.printing import excerpt, print_json
 from sentiq_trainer.settings import ReadOptions
 
+_ROWS_TO_TIME = 1_000  # fewer take milliseconds, so two equally fast models can seem ten times apart
+
 
 @click.command()
 @click.argument("a")
@@ -47,7 +49,8 @@ def compare(
     for name, side in (("A", result.a), ("B", result.b)):
         figures = {"macro-F1": side.macro_f1, "within one star": side.within_one_star, "accuracy": side.accuracy}
         measured = "".join(f", {what} {value:.2%}" for what, value in figures.items() if value is not None)
-        click.echo(f"{name}: {side.model}, {side.reviews_per_second:,.0f} reviews/s{measured}")
+        speed = f", {side.reviews_per_second:,.0f} reviews/s" if result.rows >= _ROWS_TO_TIME else ""
+        click.echo(f"{name}: {side.model}{speed}{measured}")
     for sentence in dict.fromkeys(result.a.weaknesses + result.b.weaknesses):
         click.echo(sentence)
     click.echo(f"They agree on {result.agreement:.2%} of {result.rows:,} reviews, and disagree on {result.flipped:,}.")

@@ -37,4 +37,4 @@ def evaluate(
     click.echo(metrics.summary())
     for label, figures in metrics.classes.items():
         rates = f", precision {figures.precision:.1%}, recall {figures.recall:.1%}" if figures.rows else ""
-        click.echo(f"  {label}: {figures.rows:,} rows{rates}")
+        click.echo(f"  {label}: {figures.rows:,} row{'s' * (figures.rows != 1)}{rates}")

@@ -38,14 +38,20 @@ class Gain(NamedTuple):
         chance = " That lead could be chance, and more labelled rows would settle it." if low <= 0 else ""
         return (
             f"Use {second if self.value > 0 else first}. Its macro-F1 is {abs(self.value) * 100:.1f} points higher "
-            f"(95% interval {low:+.1f} to {high:+.1f}).{chance}"
+            f"(95% interval {low:+z.1f} to {high:+z.1f}).{chance}"
         )
 
 
 def macro_f1_gain(truth: NDArray[np.int64], first: NDArray[np.intp], second: NDArray[np.intp]) -> Gain:
     """A paired bootstrap. It resamples the counts of (truth, first, second), so many rows cost no more than few."""
     kinds, counts = np.unique(np.stack([truth, first, second], axis=1), axis=0, return_counts=True)
-    resampled = np.random.default_rng(0).multinomial(len(truth), counts / len(truth), _RESAMPLES)
+    # A few rows may hold no case that a model wins, and nor would any resample. So each model gets one imagined win.
+    classes, rows = np.unique(truth, return_counts=True)
+    other = (classes + 1) % max(kinds.max() + 1, 2)
+    kinds = np.vstack([kinds, np.stack([classes, classes, other], axis=1), np.stack([classes, other, classes], axis=1)])
+    shares = np.concatenate([counts, np.tile(rows / len(truth), 2)]) / (len(truth) + 2)
+    resampled = np.random.default_rng(0).multinomial(len(truth), shares, _RESAMPLES)
+    counts = np.pad(counts, (0, 2 * len(classes)))
     counts, (true, *answers) = np.vstack([counts, resampled]), np.eye(kinds.max() + 1)[kinds.T]  # [kinds, classes]
     before, after = (macro_f1(counts @ (true * each), counts @ true, counts @ each) for each in answers)
     return Gain(float(after[0] - before[0]), *np.quantile((after - before)[1:], [0.025, 0.975]).tolist())
