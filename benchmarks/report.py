@@ -1,6 +1,7 @@
 """python -m benchmarks.report planted|scale|picture: what `worker report` finds in real reviews, and what it costs."""
 
 import json
+import os
 import resource
 import subprocess
 import sys
@@ -178,7 +179,10 @@ def picture() -> None:
     root, width, height = Path(__file__).parents[1], 1180, 1400
     with tempfile.TemporaryDirectory() as scratch:
         run_command("report", root / "examples/shop-reviews.csv", "--out", page := Path(scratch) / "report.html")
-        browser = ["chromium", "--headless", "--no-sandbox", "--hide-scrollbars", f"--user-data-dir={scratch}"]
+        browser = ["chromium", "--headless", "--hide-scrollbars", f"--user-data-dir={scratch}"]
+        browser += ["--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
+        if os.geteuid() == 0:  # Chromium does not start as root with its sandbox
+            browser.append("--no-sandbox")
         window = [f"--window-size={width},{height}", "--force-device-scale-factor=1.5"]
         subprocess.run(
             [*browser, *window, f"--screenshot={scratch}/page.png", page.as_uri()], capture_output=True, check=True

@@ -23,7 +23,7 @@ class ExampleMatcher:
         tokens = tokenizer.tokenize([text for _, text in examples])
         ids, self._offsets = tokenizer.ids(tokens), tokens.offsets
         if len(ids) > MOST_SUBWORDS:
-            raise ModelError(f"The topic file has over {MOST_SUBWORDS:,} words. Keep a few examples for each topic.")
+            raise ModelError(f"The topic file has over {MOST_SUBWORDS:,} subwords. Use fewer or shorter examples.")
         for (_, text), own in zip(examples, np.split(ids, self._offsets[1:-1]), strict=True):
             if not len(own) or UNKNOWN in own:
                 raise ModelError(f"The model cannot read the example {text!r} in the topic file. Use another word.")
