@@ -11,7 +11,7 @@ from prometheus_client import CollectorRegistry
 
 from sentiq_db.store import DatabaseDown, LabelsDiffer, LabelStore, SetupError
 from sentiq_db.store.store import local_clock
-from sentiq_worker.core import models, scoring
+from sentiq_worker.core import scoring
 from sentiq_worker.core.batch import Batch, ScoredBatch, Submission
 from sentiq_worker.core.committed import Committed
 from sentiq_worker.core.results import Result
@@ -21,7 +21,7 @@ from sentiq_worker.http.calls import Batcher, Call, fail
 from sentiq_worker.http.settings import Settings
 from sentiq_worker.metrics.process import ProcessMetrics
 from sentiq_worker.metrics.scoring import ScoringMetrics
-from sentiq_worker.runtime.heartbeat import check_gpu
+from sentiq_worker.runtime.heartbeat import check_database, check_gpu
 from sentiq_worker.runtime.pipeline import BATCH_SECONDS, stop_if_fatal
 from sentiq_worker.runtime.watchdog import Watchdog
 
@@ -63,14 +63,7 @@ class LocalBackend:
         settings = self.settings
         self.store = self.stack.enter_context(LabelStore(settings.db))
         self.store.check_setup()
-        self.scorer, self.device = models.open_scorer(
-            settings.model,
-            settings.fallback,
-            settings.gpu,
-            settings.threads,
-            settings.labels,
-            settings.topic_file or settings.topics,
-        )
+        self.scorer, self.device = settings.open_scorer()
         self.watchdog = Watchdog(self.scorer, self.health, settings.hang_seconds)
         self.metrics = ScoringMetrics(self.registry, settings.queue, self.scorer, self.device, settings.top_rating)
         speed = 1 / self.watchdog.seconds_per_character
@@ -143,12 +136,5 @@ class LocalBackend:
 
     def _check(self) -> None:
         check_gpu(self.health, self.device)
-        if time.monotonic() - self.health.database_seen < CHECK_SECONDS:
-            return
-        try:
-            self.store.check()
-        except DatabaseDown as error:
-            self.health.database_failed(error, writing=False)
-        else:
-            # After a failed write, a load balancer sends no more requests, so no write could show the recovery.
-            self.health.database_works(writing=True)
+        # After a failed write, a load balancer sends no more requests, so no write could show the recovery.
+        check_database(self.health, self.store, CHECK_SECONDS, counts_as_write=True)

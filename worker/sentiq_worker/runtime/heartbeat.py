@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 
 from sentiq_classifier.errors import ModelError
-from sentiq_db.store import DatabaseDown
+from sentiq_db.store import DatabaseDown, LabelStore
 from sentiq_worker.errors import QueueError, RedisDown, explain
 from sentiq_worker.health import Health
 from sentiq_worker.queue import consumer
@@ -58,14 +58,7 @@ class Heartbeat:
             self.beats, self.health.redis_seen = 0, -math.inf
 
     def check_database(self) -> None:
-        if time.monotonic() - self.health.database_seen < self.interval:
-            return
-        try:
-            self.store.check()
-        except DatabaseDown as error:
-            self.health.database_failed(error, writing=False)
-        else:
-            self.health.database_works(writing=False)
+        check_database(self.health, self.store, self.interval)
 
     def check_gpu(self) -> None:
         check_gpu(self.health, self.device)
@@ -87,6 +80,18 @@ class Heartbeat:
                 task()
         except Exception as error:
             self.health.fatal = error
+
+
+def check_database(health: Health, store: LabelStore, interval: float, counts_as_write: bool = False) -> None:
+    """Does nothing if the database has answered within `interval` seconds."""
+    if time.monotonic() - health.database_seen < interval:
+        return
+    try:
+        store.check()
+    except DatabaseDown as error:
+        health.database_failed(error, writing=False)
+    else:
+        health.database_works(writing=counts_as_write)
 
 
 def check_gpu(health: Health, device: str) -> None:

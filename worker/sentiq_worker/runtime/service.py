@@ -6,14 +6,12 @@ import os
 import signal
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
-from pathlib import Path
 
 from prometheus_client import CollectorRegistry
 from tenacity import Retrying, retry_if_exception, wait_fixed
 
 from sentiq_db.store import DatabaseDown, LabelStore, WrongDatabase
 from sentiq_worker import defaults
-from sentiq_worker.core import models
 from sentiq_worker.errors import QueueError
 from sentiq_worker.health import Health
 from sentiq_worker.logs import logging_as
@@ -25,6 +23,7 @@ from sentiq_worker.queue.connection import REPAIR, QueueConnection
 from sentiq_worker.queue.consumer import Consumer
 from sentiq_worker.queue.status import failed_jobs, read_stats
 from sentiq_worker.runtime.pipeline import Pipeline
+from sentiq_worker.runtime.settings import ServiceSettings
 from sentiq_worker.runtime.watchdog import Watchdog
 from sentiq_worker.runtime.worker import BatchWorker
 
@@ -32,23 +31,9 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Settings:
-    gpu: int | None
-    model: str
-    labels: tuple[str, ...] | None
-    topics: bool
-    topic_file: Path | None
-    fallback: str | None
-    threads: int | None
+class Settings(ServiceSettings):
     redis: str
-    queue: str
-    db: str
     burst: bool
-    metrics_port: int | None
-    metrics_host: str
-    top_rating: int
-    hang_seconds: float
-    log_format: str
 
 
 def serve(settings: Settings) -> None:
@@ -62,14 +47,7 @@ def serve(settings: Settings) -> None:
         closing(QueueConnection(settings.redis, settings.queue, timeout=0)) as scraping,
         endpoints(registry, health.fatal_reasons, health.unready_reasons, settings.metrics_host, ports) as port,
     ):
-        scorer, device = models.open_scorer(
-            settings.model,
-            settings.fallback,
-            settings.gpu,
-            settings.threads,
-            settings.labels,
-            settings.topic_file or settings.topics,
-        )
+        scorer, device = settings.open_scorer()
         watchdog, consumer = Watchdog(scorer, health, settings.hang_seconds), Consumer(connection)
         metrics = ScoringMetrics(registry, settings.queue, scorer, device, settings.top_rating)
         registry.register(QueueMetrics(scraping, consumer.worker))
