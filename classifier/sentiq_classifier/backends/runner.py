@@ -160,11 +160,14 @@ def _ends(texts: list[str]) -> NDArray[np.int64]:
 @kernel
 def _softmax(logits: NDArray[np.float32]) -> NDArray[np.float32]:
     """In place. numpy is slow along short rows, and torch would wake threads that then spin on the other cores."""
-    for row in logits:
-        highest, total = row.max(), np.float32(0)
-        for label in range(len(row)):
-            row[label] = np.exp(row[label] - highest)
-            total += row[label]
-        for label in range(len(row)):
-            row[label] /= total
+    rows, labels = logits.shape
+    for row in range(rows):
+        highest, total = logits[row, 0], np.float32(0)
+        for label in range(1, labels):
+            highest = max(highest, logits[row, label])
+        for label in range(labels):
+            logits[row, label] = np.exp(logits[row, label] - highest)
+            total += logits[row, label]
+        for label in range(labels):
+            logits[row, label] /= total
     return logits

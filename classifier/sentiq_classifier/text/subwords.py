@@ -39,9 +39,7 @@ class SubwordTokenizer:
     def tokenize(self, texts: Sequence[str]) -> Tokens:
         if not hasattr(self._thread, "cache"):
             self._thread.cache = aligned_zeros(8 << _CACHE_BITS, np.uint32)
-        data, hashes, offsets, spans = split(
-            [_spell_stars(text) if "⭐" in text or "★" in text else text for text in texts]
-        )
+        data, hashes, offsets, spans = split([text if text.isascii() else _spell_stars(text) for text in texts])
         chunks, vocabulary = (np.frombuffer(data, np.uint8), hashes, offsets, spans), (self._index.slots, self.tokens)
         return Tokens(*_tokenize(*chunks, *vocabulary, self._tables, self._thread.cache))
 
@@ -58,6 +56,8 @@ AnyTokenizer = Tokenizer | SubwordTokenizer
 
 def _spell_stars(text: str) -> str:
     """Writes ★★☆☆☆ as 2/5, because the models cannot count. Stars beside words may be decoration, and stay."""
+    if "⭐" not in text and "★" not in text:
+        return text
     text = text.replace("\ufe0f", "")
     if _ONLY_STARS.fullmatch(text):
         return f"{len(text.strip())}/5"
