@@ -69,6 +69,17 @@ def test_the_python_examples_run(name):
         exec(example, {})
 
 
+def test_the_readme_shows_what_its_first_commands_print(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(ROOT / "examples", "examples")
+    (session,) = blocks(ROOT / "README.md", "console")
+    runs = [run.strip().splitlines() for run in session.split("$ worker ")[1:]]
+    assert len(runs) == 2
+    for command, *shown in runs:
+        printed = CliRunner().invoke(worker, shlex.split(command), catch_exceptions=False).stdout.splitlines()
+        assert printed[: len(shown)] == shown
+
+
 def test_the_files_that_the_architecture_names_exist():
     names = re.findall(
         r"`((?:classifier|db|worker|trainer|tests)/[\w/.]+)`", (ROOT / "docs/architecture.md").read_text()
