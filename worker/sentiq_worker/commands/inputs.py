@@ -1,26 +1,15 @@
 """Options of the commands that read reviews."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from sentiq_worker.commands import options
+from sentiq_worker.commands.options import together
 
 if TYPE_CHECKING:
     from sentiq_db.files import ReviewFile
-
-Decorator = Callable[[Callable[..., None]], Callable[..., None]]
-
-
-def _together(*decorators: Decorator) -> Decorator:
-    def decorate(command: Callable[..., None]) -> Callable[..., None]:
-        for decorator in reversed(decorators):
-            command = decorator(command)
-        return command
-
-    return decorate
 
 
 def _checked_dataset(context: click.Context, option: click.Parameter, name: str | None) -> str | None:
@@ -41,7 +30,7 @@ _dataset = click.option(
 _encoding = click.option("--encoding", metavar="NAME", help="The files' encoding, if it is detected wrongly.")
 _sheet = click.option("--sheet", metavar="NAME", help="The sheet to read from a workbook.")
 
-files = _together(
+files = together(
     click.argument("paths", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path)),
     _text_column,
     click.option(
@@ -52,7 +41,7 @@ files = _together(
     _sheet,
 )
 
-files_or_table = _together(
+files_or_table = together(
     click.argument("paths", metavar="[FILE...]", nargs=-1, type=click.Path(path_type=Path)),
     click.option("--source", metavar="URL", help="A database to read in place of files. It is only read."),
     click.option("--table", metavar="T", help="The table or view to read from --source."),
@@ -62,7 +51,7 @@ files_or_table = _together(
     _sheet,
 )
 
-table = _together(
+table = together(
     click.option("--source", required=True, metavar="URL", help="The database of reviews. It is only read."),
     click.option(
         "--table", required=True, metavar="T", help="The table or view to read. It may be written as schema.table."

@@ -1,12 +1,24 @@
 """Options that several commands share."""
 
 import math
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
 from sentiq_worker import defaults
+
+Decorator = Callable[[Callable[..., None]], Callable[..., None]]
+
+
+def together(*decorators: Decorator) -> Decorator:
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
 
 
 class Amount(click.FloatRange):
@@ -62,6 +74,7 @@ gpu = click.option("--gpu", type=click.IntRange(0), metavar="N", help="The CUDA 
 threads = click.option(
     "--threads", type=click.IntRange(1), metavar="N", help="The number of CPU threads for the model."
 )
+service_model = together(gpu, model, labels, topics, topic_file, fallback, threads)  # for `run` and `serve`
 top_rating = click.option(
     "--top-rating",
     type=click.IntRange(2),

@@ -7,13 +7,7 @@ from sentiq_worker.commands import options
 
 
 @click.command()
-@options.gpu
-@options.model
-@options.labels
-@options.topics
-@options.topic_file
-@options.fallback
-@options.threads
+@options.service_model
 @options.redis
 @options.queue
 @options.db

@@ -56,13 +56,7 @@ def _check_token(context: click.Context, option: click.Parameter, token: str | N
 )
 @options.queue
 @options.db
-@options.gpu
-@options.model
-@options.labels
-@options.topics
-@options.topic_file
-@options.fallback
-@options.threads
+@options.service_model
 @options.top_rating
 @options.hang_seconds
 @click.option(
